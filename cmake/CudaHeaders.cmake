@@ -1,0 +1,29 @@
+# Defines the target cuspid_cuda_headers. NVIDIA's libraries are opened at run time and never linked.
+
+set(cuspid_header_hints "")
+if(CUSPID_PYTHON)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c "import sys; print(';'.join(sys.path), end='')"
+    OUTPUT_VARIABLE CUSPID_PYTHON_PATH COMMAND_ERROR_IS_FATAL ANY)
+  list(TRANSFORM CUSPID_PYTHON_PATH APPEND /nvidia/cu13/include OUTPUT_VARIABLE cuspid_header_hints)
+endif()
+
+find_path(CUSPID_CUDA_INCLUDE_DIR cudaTypedefs.h
+  HINTS ${cuspid_header_hints} $ENV{CUDA_PATH}/include $ENV{CUDA_HOME}/include
+  PATHS /usr/local/cuda/include
+  DOC "Folder with cuda.h and nvrtc.h of CUDA 13.3 or later")
+
+set(cuspid_header_version 0)
+if(EXISTS ${CUSPID_CUDA_INCLUDE_DIR}/cuda.h)
+  file(STRINGS ${CUSPID_CUDA_INCLUDE_DIR}/cuda.h cuspid_header_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuspid_header_version "${cuspid_header_version}")
+endif()
+if(cuspid_header_version LESS 13030)
+  message(FATAL_ERROR
+    "cuspid needs the headers of CUDA 13.3 or later; ${CUSPID_CUDA_INCLUDE_DIR} has version "
+    "${cuspid_header_version}. Run `pip install -r requirements-dev.txt` and set CUSPID_CUDA_INCLUDE_DIR to "
+    "site-packages/nvidia/cu13/include, or to the include folder of a toolkit.")
+endif()
+
+add_library(cuspid_cuda_headers INTERFACE)
+target_include_directories(cuspid_cuda_headers SYSTEM INTERFACE ${CUSPID_CUDA_INCLUDE_DIR})

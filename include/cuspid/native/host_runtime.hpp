@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cuspid/export.hpp"
+
+namespace cuspid::native {
+
+/// What the library needs from a language runtime that embeds it. C++ programs need none of it.
+struct HostRuntime {
+  /// Gives up the runtime's global lock if this thread holds it; the result goes to `relock`.
+  void* (*unlock)() noexcept = nullptr;
+  void (*relock)(void* token) noexcept = nullptr;
+  /// Called every few milliseconds of a long wait. It throws to abandon the wait.
+  void (*check_interrupt)() = nullptr;
+};
+
+/// The process's hooks. Set them once, before the first call into the library.
+CUSPID_API HostRuntime& host_runtime() noexcept;
+
+/// Runs a scope without the runtime's lock. A resource is released wherever its last owner goes, and the
+/// driver can block there behind a callback that needs that lock.
+class HostUnlocked {
+ public:
+  HostUnlocked() noexcept : token_(runtime_.unlock != nullptr ? runtime_.unlock() : nullptr) {}
+  HostUnlocked(const HostUnlocked&) = delete;
+  HostUnlocked& operator=(const HostUnlocked&) = delete;
+  ~HostUnlocked() {
+    if (token_ != nullptr) runtime_.relock(token_);
+  }
+
+ private:
+  const HostRuntime& runtime_ = host_runtime();
+  void* token_;
+};
+
+}  // namespace cuspid::native

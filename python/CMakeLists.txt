@@ -1,0 +1,30 @@
+find_package(nanobind CONFIG REQUIRED HINTS ${CUSPID_PYTHON_PATH} PATH_SUFFIXES nanobind/cmake)
+
+# Declares an extension module that lives in `folder` of the package and links the library.
+function(cuspid_extension target folder)
+  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS)
+  target_link_libraries(${target} PRIVATE cuspid)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/python/src)
+  file(RELATIVE_PATH to_lib ${CUSPID_PACKAGE_DIR}/${folder} ${CUSPID_PACKAGE_DIR}/lib)
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CUSPID_PACKAGE_DIR}/${folder} INSTALL_RPATH $ORIGIN/${to_lib})
+  install(TARGETS ${target} LIBRARY DESTINATION ${folder})
+endfunction()
+
+cuspid_source_folders(folders)
+list(FILTER folders EXCLUDE REGEX "^src/bindings")  # Those are built from bindgen/.
+if(folders)
+  cuspid_extension(_core .)
+  cuspid_sources(_core ${folders})
+endif()
+
+# Links to the Python sources make the build tree importable. A wheel gets them from scikit-build-core.
+if(NOT SKBUILD)
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cuspid
+    cuspid/*.py cuspid/*.pyi cuspid/py.typed)
+  foreach(module IN LISTS modules)
+    cmake_path(GET module PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${CUSPID_PACKAGE_DIR}/${folder})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/cuspid/${module} ${CUSPID_PACKAGE_DIR}/${module} SYMBOLIC)
+  endforeach()
+endif()

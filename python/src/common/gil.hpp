@@ -1,0 +1,43 @@
+#pragma once
+
+#include <Python.h>
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <utility>
+
+namespace cuspid::python {
+
+/// Runs `body`, which may take the GIL. During shutdown Python ends a daemon thread that asks for the GIL by
+/// unwinding it, which aborts the process at the first noexcept frame. Such a thread sleeps here instead.
+template <class Body>
+decltype(auto) park_at_shutdown(Body&& body) {
+  try {
+    return std::forward<Body>(body)();
+  } catch (const abi::__forced_unwind&) {
+    for (;;) pause();
+  }
+}
+
+inline bool holds_gil() noexcept {
+  const PyThreadState* own = PyGILState_GetThisThreadState();
+  return own != nullptr && own == _PyThreadState_UncheckedGet();
+}
+
+inline void retake_gil(PyThreadState* thread) noexcept {
+  park_at_shutdown([thread] { PyEval_RestoreThread(thread); });
+}
+
+/// Releases the GIL for a scope. Copy any handle first: another thread may close the original meanwhile.
+class Unlocked {
+ public:
+  Unlocked() noexcept : thread_(PyEval_SaveThread()) {}
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() { retake_gil(thread_); }
+
+ private:
+  PyThreadState* thread_;
+};
+
+}  // namespace cuspid::python

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string>
+#include <string_view>
+
+#include "cuspid/native/host_runtime.hpp"
+#include "cuspid/native/symbols.hpp"
+#include "cuspid/version.hpp"
+#include "loader/entry.hpp"
+
+namespace cuspid::detail {
+
+/// Initialises the driver if need be and returns an entry point. Refuses in the child of a fork.
+void* lookup_driver_entry(const char* name, int version);
+
+/// True after a fork and during exit, when resources are left to the operating system.
+bool driver_is_gone() noexcept;
+
+/// Throws FunctionNotFound unless the driver is at least `needed`.
+void require_driver(Version needed, std::string_view feature);
+
+/// Throws the Error for `code`, with `what` after the name of the status.
+[[noreturn]] void throw_status(CUresult code, std::string_view what);
+
+/// Writes a failed release to stderr, since a destructor cannot throw it.
+void report_failed_release(CUresult code, const char* call) noexcept;
+
+inline void check(CUresult code, const char* call) {
+  if (code != CUDA_SUCCESS) [[unlikely]]
+    native::throw_driver_error(code, call);
+}
+
+template <class DriverEntry, class... Arguments>
+void release(const char* call, DriverEntry& entry, Arguments... arguments) noexcept {
+  if (driver_is_gone()) return;
+  const native::HostUnlocked unlocked;
+  if (const CUresult code = entry(arguments...)) report_failed_release(code, call);
+}
+
+}  // namespace cuspid::detail
+
+/// Declares a row of the driver's table. `version` picks the signature from cudaTypedefs.h.
+#define CUSPID_DRIVER_ENTRY(name, version)                                         \
+  inline constinit ::cuspid::detail::Entry<PFN_##name##_v##version> name##_entry { \
+    &::cuspid::detail::lookup_driver_entry, #name, version                         \
+  }
+
+/// Calls the driver and throws on failure.
+#define CUSPID_CU(name, ...) ::cuspid::detail::check(::cuspid::detail::name##_entry(__VA_ARGS__), #name)
+
+/// Calls the driver and yields its status.
+#define CUSPID_CU_STATUS(name, ...) ::cuspid::detail::name##_entry(__VA_ARGS__)
+
+/// Calls the driver from a destructor.
+#define CUSPID_CU_RELEASE(name, ...) \
+  ::cuspid::detail::release(#name, ::cuspid::detail::name##_entry, __VA_ARGS__)

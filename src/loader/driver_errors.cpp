@@ -1,0 +1,89 @@
+// Turns the driver's status codes into exceptions and messages.
+
+#include <cstdio>
+
+#include "cuspid/error.hpp"
+#include "cuspid/native/text.hpp"
+#include "loader/backend.hpp"
+#include "loader/driver.hpp"
+
+namespace cuspid {
+namespace {
+
+constinit std::atomic<bool> fault_was_reported = false;
+
+/// Whether a kernel failed in a way that makes every later call in its context fail too.
+bool is_sticky(CUresult code) {
+  switch (code) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED: return true;
+    default: return false;
+  }
+}
+
+const char* advice(CUresult code) {
+  if (is_sticky(code)) {
+    return "; earlier GPU work caused this, and the context is lost until the process restarts "
+           "(compute-sanitizer shows where)";
+  }
+  switch (code) {
+    case CUDA_ERROR_NO_DEVICE:
+      return "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or set CUSPID_DEVICE=cpu to run kernels on the "
+             "CPU";
+    case CUDA_ERROR_STUB_LIBRARY:
+      return "; a toolkit's stubs folder hides the real driver, so take it out of LD_LIBRARY_PATH";
+    case CUDA_ERROR_NOT_INITIALIZED:
+      return "; CUDA cannot be used after a fork, so start workers with the 'spawn' method";
+    case CUDA_ERROR_NO_BINARY_FOR_GPU: return "; compile the code for this device's arch";
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION: return "; compile to cubin, or update the driver";
+    default: return "";
+  }
+}
+
+/// Asks cuGetErrorName or cuGetErrorString, which also answer when the driver cannot be initialised.
+std::string status_text(const char* entry, CUresult code, std::string fallback) {
+  const auto get = reinterpret_cast<PFN_cuGetErrorName_v6000>(native::driver_symbol(entry, 6000));
+  const char* text = nullptr;
+  return get != nullptr && get(code, &text) == CUDA_SUCCESS ? text : std::move(fallback);
+}
+
+std::string status_name(CUresult code) {
+  return status_text("cuGetErrorName", code, concat("CUresult ", code));
+}
+
+std::string describe_failure(CUresult code, const char* call) {
+  const std::string detail = detail::backend_error_detail(code);
+  return concat(
+      call, " failed: ",
+      detail.empty() ? status_text("cuGetErrorString", code, "unknown status") + advice(code) : detail);
+}
+
+}  // namespace
+
+void detail::throw_status(CUresult code, std::string_view what) {
+  if (is_sticky(code)) fault_was_reported = true;
+  const std::string message = concat(status_name(code), ": ", what);
+  if (code == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(code, message);
+  throw Error(code, message);
+}
+
+void native::throw_driver_error(int code, const char* call) {
+  const auto status = static_cast<CUresult>(code);
+  detail::throw_status(status, describe_failure(status, call));
+}
+
+void detail::report_failed_release(CUresult code, const char* call) noexcept {
+  // In these cases the resource went with its context, or the user has been told already.
+  if (code == CUDA_ERROR_DEINITIALIZED || code == CUDA_ERROR_CONTEXT_IS_DESTROYED) return;
+  if (is_sticky(code) && fault_was_reported.exchange(true)) return;
+  std::fprintf(stderr, "cuspid: %s: %s\n", status_name(code).c_str(), describe_failure(code, call).c_str());
+}
+
+}  // namespace cuspid

@@ -1,0 +1,20 @@
+#pragma once
+
+// The driver's entry points for libraries of code and their kernels.
+
+#include "loader/driver.hpp"
+
+namespace cuspid::detail {
+
+CUSPID_DRIVER_ENTRY(cuKernelGetAttribute, 12000);
+CUSPID_DRIVER_ENTRY(cuKernelGetFunction, 12000);
+CUSPID_DRIVER_ENTRY(cuKernelGetLibrary, 12050);
+CUSPID_DRIVER_ENTRY(cuKernelGetName, 12030);
+CUSPID_DRIVER_ENTRY(cuKernelGetParamInfo, 12040);
+CUSPID_DRIVER_ENTRY(cuKernelSetAttribute, 12000);
+CUSPID_DRIVER_ENTRY(cuLibraryGetKernel, 12000);
+CUSPID_DRIVER_ENTRY(cuLibraryGetModule, 12000);
+CUSPID_DRIVER_ENTRY(cuLibraryLoadData, 12000);
+CUSPID_DRIVER_ENTRY(cuLibraryUnload, 12000);
+
+}  // namespace cuspid::detail
