@@ -1,0 +1,4 @@
+"""The C APIs of CUDA in Python, with the names and conventions of NVIDIA's cuda.bindings."""
+
+# The level of the API, on which clients gate features. cuspid's own version is cuspid.__version__.
+__version__ = "13.3.1"

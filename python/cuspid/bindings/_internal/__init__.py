@@ -1,0 +1,1 @@
+"""Private paths that clients of cuda.bindings import."""

@@ -1,0 +1,7 @@
+"""The handle classes of the driver API."""
+
+from cuspid.bindings import _types
+
+
+def __getattr__(name: str) -> object:
+    return getattr(_types, name)
