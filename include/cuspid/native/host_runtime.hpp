@@ -1,8 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+
 #include "cuspid/export.hpp"
 
 namespace cuspid::native {
+
+enum class Warning : std::uint8_t { user, runtime, deprecation };
 
 /// What the library needs from a language runtime that embeds it. C++ programs need none of it.
 struct HostRuntime {
@@ -11,10 +16,15 @@ struct HostRuntime {
   void (*relock)(void* token) noexcept = nullptr;
   /// Called every few milliseconds of a long wait. It throws to abandon the wait.
   void (*check_interrupt)() = nullptr;
+  /// Shows a warning, or throws if the user has made it an error.
+  void (*warn)(Warning kind, const char* message) = nullptr;
 };
 
 /// The process's hooks. Set them once, before the first call into the library.
 CUSPID_API HostRuntime& host_runtime() noexcept;
+
+/// Warns through the runtime, or on stderr without one. Never call it under a lock.
+CUSPID_API void warn(Warning kind, const std::string& message);
 
 /// Runs a scope without the runtime's lock. A resource is released wherever its last owner goes, and the
 /// driver can block there behind a callback that needs that lock.

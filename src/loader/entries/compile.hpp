@@ -7,8 +7,6 @@
 namespace cuspid::detail {
 
 CUSPID_DRIVER_ENTRY(cuKernelGetAttribute, 12000);
-CUSPID_DRIVER_ENTRY(cuKernelGetFunction, 12000);
-CUSPID_DRIVER_ENTRY(cuKernelGetLibrary, 12050);
 CUSPID_DRIVER_ENTRY(cuKernelGetName, 12030);
 CUSPID_DRIVER_ENTRY(cuKernelGetParamInfo, 12040);
 CUSPID_DRIVER_ENTRY(cuKernelSetAttribute, 12000);

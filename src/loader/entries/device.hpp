@@ -36,5 +36,6 @@ CUSPID_DRIVER_ENTRY(cuStreamIsCapturing, 10000);
 CUSPID_DRIVER_ENTRY(cuStreamQuery, 2000);
 CUSPID_DRIVER_ENTRY(cuStreamSynchronize, 2000);
 CUSPID_DRIVER_ENTRY(cuStreamWaitEvent, 3020);
+CUSPID_DRIVER_ENTRY(cuThreadExchangeStreamCaptureMode, 10010);
 
 }  // namespace cuspid::detail

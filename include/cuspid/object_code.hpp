@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cuspid/export.hpp"
+#include "cuspid/kernel.hpp"
+
+struct CUlib_st;
+struct CUmod_st;
+
+namespace cuspid {
+
+namespace detail {
+struct ObjectCodeState;
+}
+
+enum class CodeType : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library };
+
+CUSPID_API const char* to_string(CodeType type) noexcept;
+/// The type with this lower-case name, if there is one.
+CUSPID_API std::optional<CodeType> parse_code_type(std::string_view name) noexcept;
+
+/// What travels with an image.
+struct CodeInfo {
+  std::string name = {};
+  /// From a name expression, such as "scale<float>", to its symbol.
+  std::map<std::string, std::string, std::less<>> symbol_mapping = {};
+  /// The kernels' `.entry` declarations in PTX's syntax, which tell floats from integers. Any other text is
+  /// skipped, so whole PTX serves too.
+  std::string declarations = {};
+};
+
+/// Compiled code. Nothing is read or loaded until a kernel is asked for, and copies share the loaded code.
+class CUSPID_API ObjectCode {
+ public:
+  static ObjectCode from_image(CodeType type, std::string image, CodeInfo info = {});
+  static ObjectCode from_file(CodeType type, std::filesystem::path path, CodeInfo info = {});
+
+  /// Looks `name` up in the symbol mapping first. The kernel keeps the code loaded.
+  [[nodiscard]] Kernel get_kernel(std::string_view name) const;
+
+  [[nodiscard]] CodeType type() const noexcept;
+  [[nodiscard]] const CodeInfo& info() const noexcept;
+  /// The bytes of the code, read once if they are in a file.
+  [[nodiscard]] const std::string& image() const;
+  /// Set if it was made by from_file().
+  [[nodiscard]] const std::optional<std::filesystem::path>& path() const noexcept;
+
+  /// The driver's library, which this loads if need be.
+  [[nodiscard]] CUlib_st* native() const;
+  /// The driver's library if it is loaded already, else null.
+  [[nodiscard]] CUlib_st* native_if_loaded() const noexcept;
+  /// The library's module in the current device's context.
+  [[nodiscard]] CUmod_st* native_module() const;
+
+  /// Copies are equal; separately made objects are not, as each loads its own library.
+  bool operator==(const ObjectCode&) const = default;
+  [[nodiscard]] std::size_t hash() const noexcept { return reinterpret_cast<std::uintptr_t>(state_.get()); }
+
+ private:
+  friend class Kernel;
+  explicit ObjectCode(std::shared_ptr<detail::ObjectCodeState> state) noexcept : state_(std::move(state)) {}
+  std::shared_ptr<detail::ObjectCodeState> state_;
+};
+
+}  // namespace cuspid

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+
+#include "cuspid/event.hpp"
+#include "cuspid/handle.hpp"
+
+struct CUstream_st;
+
+namespace cuspid {
+
+namespace detail {
+struct StreamState;
+}
+
+struct StreamOptions {
+  bool nonblocking = true;                     ///< Run independently of the legacy default stream.
+  std::optional<int> priority = std::nullopt;  ///< Lower is more urgent; unset is least urgent.
+};
+
+/// An ordered queue of GPU work.
+class CUSPID_API Stream : public Handle<Stream, detail::StreamState, CUstream_st*> {
+ public:
+  static constexpr const char* class_name = "Stream";
+  using Handle::Handle;
+
+  /// Keeps `context` alive. Throws std::invalid_argument for a priority the device lacks.
+  explicit Stream(const Context& context, const StreamOptions& options = {});
+
+  /// Borrows a stream made elsewhere, keeping `owner` alive in its place.
+  static Stream from_native(CUstream_st* stream, Owner owner = nullptr);
+
+  /// The default streams. Each call on them uses the thread's current context, or device 0's without one.
+  static const Stream& legacy_default() noexcept;
+  static const Stream& per_thread_default() noexcept;
+  /// The legacy one, unless CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM is set to a number other than 0.
+  static const Stream& default_stream();
+
+  /// Whether it is one of the default streams, which the driver also names by a null handle.
+  [[nodiscard]] bool is_default() const noexcept { return hash() <= 2; }
+
+  /// A default stream tied to the context it would use now; any other stream as it is.
+  [[nodiscard]] Stream bound() const;
+
+  /// Blocks until the queued work is done. A fault in an earlier kernel is thrown here.
+  void sync() const;
+
+  /// Marks the end of the work queued so far.
+  void record(const Event& event) const;
+  [[nodiscard]] Event record(const EventOptions& options = {}) const;
+
+  /// Makes later work wait, without blocking the caller.
+  void wait(const Event& event) const;
+  void wait(const Stream& other) const;
+
+  [[nodiscard]] bool is_nonblocking() const;
+  [[nodiscard]] int priority() const;
+  /// Whether its work is being recorded into a graph instead of run.
+  [[nodiscard]] bool is_capturing() const;
+  [[nodiscard]] Context context() const;
+  [[nodiscard]] Device device() const;
+  /// What from_native() was given to keep alive.
+  [[nodiscard]] const Owner& owner() const;
+};
+
+}  // namespace cuspid

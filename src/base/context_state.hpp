@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "cuspid/context.hpp"
+#include "loader/entries/device.hpp"
+
+namespace cuspid::detail {
+
+struct ContextState {
+  CUcontext handle;
+  int device;
+};
+
+/// How many devices the driver shows.
+int device_count();
+
+/// Retains the primary context of a device at the first call, and never releases it.
+const Context& primary_context(int device);
+
+/// Returns the context with this handle: a primary one, or else a borrowed one.
+Context find_context(CUcontext handle);
+
+/// The thread's current context, or null.
+inline CUcontext current_context_handle() {
+  CUcontext current = nullptr;
+  CUSPID_CU(cuCtxGetCurrent, &current);
+  return current;
+}
+
+/// Makes a context current for a scope, and then restores the thread's own.
+class ContextScope {
+ public:
+  /// Does nothing for null.
+  explicit ContextScope(CUcontext context)
+      : pushed_(context != nullptr && context != current_context_handle()) {
+    if (pushed_) CUSPID_CU(cuCtxPushCurrent, context);
+  }
+  explicit ContextScope(const Context& context) : ContextScope(context.checked_native()) {}
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    CUcontext popped = nullptr;
+    if (pushed_ && !driver_is_gone()) static_cast<void>(CUSPID_CU_STATUS(cuCtxPopCurrent, &popped));
+  }
+
+ private:
+  bool pushed_;
+};
+
+}  // namespace cuspid::detail

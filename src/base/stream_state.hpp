@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "base/context_state.hpp"
+#include "cuspid/stream.hpp"
+
+namespace cuspid::detail {
+
+struct StreamState {
+  std::optional<Context> context;  // Unset for a borrowed stream, and for a default one that is not bound.
+  Owner owner;
+  CUstream owned = nullptr;
+
+  ~StreamState() {
+    if (owned != nullptr) CUSPID_CU_RELEASE(cuStreamDestroy, owned);
+  }
+};
+
+/// The context that work on a default stream goes to.
+CUcontext default_stream_context(const StreamState& state);
+
+/// Readies the thread for a driver call on a stream. The driver takes the context from the stream itself,
+/// so only the default streams cost anything. Throws ClosedError for a closed stream.
+class StreamScope {
+ public:
+  explicit StreamScope(const Stream& stream)
+      : handle_(stream.checked_native()),
+        scope_(stream.is_default() ? default_stream_context(stream.state()) : nullptr) {}
+
+  [[nodiscard]] CUstream handle() const noexcept { return handle_; }
+
+ private:
+  CUstream handle_;
+  ContextScope scope_;
+};
+
+}  // namespace cuspid::detail

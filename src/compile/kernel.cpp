@@ -1,0 +1,91 @@
+#include "cuspid/kernel.hpp"
+
+#include <algorithm>
+
+#include "base/capture.hpp"
+#include "base/context_state.hpp"
+#include "compile/kernel_state.hpp"
+#include "compile/mangled_name.hpp"
+
+namespace cuspid {
+namespace {
+
+constexpr int shared_size_without_opt_in = 48 * 1024;
+
+static_assert(static_cast<int>(KernelAttribute::cluster_scheduling_policy_preference) ==
+              CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE);
+
+std::string source_name(const std::string& symbol) {
+  const auto demangled = detail::demangle_kernel(symbol);
+  return demangled ? demangled->name : symbol;
+}
+
+std::vector<Parameter> query_layout(CUkernel kernel) {
+  std::vector<Parameter> parameters;
+  for (;;) {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+    const CUresult status = CUSPID_CU_STATUS(cuKernelGetParamInfo, kernel, parameters.size(), &offset, &size);
+    if (status == CUDA_ERROR_INVALID_VALUE) return parameters;  // Past the last one.
+    detail::check(status, "cuKernelGetParamInfo");
+    parameters.push_back({static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(size)});
+  }
+}
+
+/// Adds what another source knows, unless it disagrees with the driver. Some compilers mangle names that do
+/// not describe the parameters they emit.
+void refine(std::vector<Parameter>& parameters, const std::vector<Parameter>& source) {
+  const auto agrees = [](const Parameter& known, const Parameter& claim) {
+    return claim.size == 0 || claim.size == known.size;
+  };
+  if (!std::ranges::equal(parameters, source, agrees)) return;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (source[i].kind != ParameterKind::unknown) parameters[i].kind = source[i].kind;
+    parameters[i].type = source[i].type;
+  }
+}
+
+}  // namespace
+
+detail::KernelState::KernelState(CUkernel kernel, std::string kernel_symbol, std::vector<Parameter> declared,
+                                 Owner code)
+    : handle(kernel),
+      symbol(std::move(kernel_symbol)),
+      name(source_name(symbol)),
+      declared_(std::move(declared)),
+      code_(std::move(code)) {}
+
+void detail::KernelState::make_plan(const Stream& stream) {
+  const Context context = stream.context();
+  const ContextScope scope(context);
+  const RelaxedCaptureScope relaxed;
+  int static_shared_size = 0;
+  CUSPID_CU(cuKernelGetAttribute, &static_shared_size, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, handle,
+            context.state().device);
+  LaunchPlan made{.parameters = query_layout(handle),
+                  .free_shared_size =
+                      static_cast<std::size_t>(std::max(shared_size_without_opt_in - static_shared_size, 0))};
+  refine(made.parameters, declared_);
+  if (const auto demangled = demangle_kernel(symbol)) refine(made.parameters, demangled->parameters);
+  if (!made.parameters.empty()) made.size = made.parameters.back().offset + made.parameters.back().size;
+
+  const std::scoped_lock lock(mutex_);
+  if (has_plan_) return;
+  plan_ = std::move(made);
+  has_plan_.store(true, std::memory_order_release);
+}
+
+const std::string& Kernel::symbol() const { return state().symbol; }
+const std::string& Kernel::name() const { return state().name; }
+std::span<const Parameter> Kernel::parameters() const {
+  return state().plan(Stream::legacy_default()).parameters;
+}
+
+int Kernel::attribute(KernelAttribute attribute, const Device& device) const {
+  int value = 0;
+  CUSPID_CU(cuKernelGetAttribute, &value, static_cast<CUfunction_attribute>(attribute), checked_native(),
+            device.ordinal());
+  return value;
+}
+
+}  // namespace cuspid
