@@ -12,16 +12,25 @@ WHEELS = $(firstword $(wildcard $(abspath $(VENV))/lib/python3*/site-packages/nv
 CONFIGURE = $(VENV)/bin/cmake -G Ninja -S . --log-level=WARNING -DCUSPID_WERROR=ON \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
 
-.PHONY: build format
+# Python finds NVIDIA's wheels by itself; C++ programs are pointed at them.
+WITH_WHEELS = CUDA_PATH=$(WHEELS)
+
+.PHONY: build test format
 
 build: $(BUILD)/build.ninja
 	$(VENV)/bin/ninja -C $(BUILD) $(TARGETS)
+
+# The suite runs twice: on the CPU device, and with NVIDIA's compilers and whatever GPU there is.
+test: build
+	$(WITH_WHEELS) ctest --test-dir $(BUILD) --verbose
+	CUSPID_DEVICE=cpu python -m pytest -q
+	CUSPID_DEVICE=gpu python -m pytest -q
 
 format: $(VENV)/requirements-lint.txt
 	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' | xargs clang-format -i
 	ruff check --fix-only -q . && ruff format -q .
 
-$(BUILD)/build.ninja: | $(VENV)/requirements-dev.txt
+$(BUILD)/build.ninja: | $(VENV)/requirements-dev.txt $(VENV)/requirements-bindgen.txt
 	$(CONFIGURE) -B $(BUILD) -DCUSPID_TESTS=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
 $(VENV)/bin/python:

@@ -44,6 +44,8 @@ class CUSPID_API Stream : public Handle<Stream, detail::StreamState, CUstream_st
 
   /// Blocks until the queued work is done. A fault in an earlier kernel is thrown here.
   void sync() const;
+  /// Whether the queued work is done, without waiting for it.
+  [[nodiscard]] bool is_done() const;
 
   /// Marks the end of the work queued so far.
   void record(const Event& event) const;
@@ -59,6 +61,8 @@ class CUSPID_API Stream : public Handle<Stream, detail::StreamState, CUstream_st
   [[nodiscard]] bool is_capturing() const;
   [[nodiscard]] Context context() const;
   [[nodiscard]] Device device() const;
+  /// False for a default stream that is not bound and for a borrowed one, whose context is looked up.
+  [[nodiscard]] bool has_own_context() const;
   /// What from_native() was given to keep alive.
   [[nodiscard]] const Owner& owner() const;
 };

@@ -1,1 +1,20 @@
-"""Compile, launch and feed CUDA kernels."""
+"""Compile, launch and feed CUDA kernels.
+
+This package is the short way from source to result. `cuspid.core`, `cuspid.bindings` and
+`cuspid.pathfinder` have the interfaces of NVIDIA's packages of those names.
+"""
+
+from cuspid._lazy import lazy_attributes
+
+__version__ = "0.1.0"
+
+__getattr__, __dir__ = lazy_attributes(
+    __name__,
+    {
+        "_array": "Array empty to_device to_host zeros",
+        "_compile": "compile",
+        "_core": "raw",
+        "_errors": "CUDAError DynamicLibNotFoundError FunctionNotFoundError NVRTCError OutOfMemoryError",
+    },
+    submodules="bindings core pathfinder",
+)

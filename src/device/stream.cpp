@@ -77,6 +77,11 @@ void Stream::sync() const {
   if (!detail::spin_on_stream(scope.handle())) record().sync();
 }
 
+bool Stream::is_done() const {
+  const detail::StreamScope scope(*this);
+  return detail::is_ready(CUSPID_CU_STATUS(cuStreamQuery, scope.handle()), "cuStreamQuery");
+}
+
 void Stream::record(const Event& event) const {
   if (event.options().ipc_enabled)
     throw TypeMismatch("an IPC event cannot be recorded again; record a new one");
@@ -126,6 +131,7 @@ Context Stream::context() const {
 }
 
 Device Stream::device() const { return context().device(); }
+bool Stream::has_own_context() const { return state().context.has_value(); }
 const Owner& Stream::owner() const { return state().owner; }
 
 }  // namespace cuspid

@@ -2,8 +2,10 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cerrno>
 #include <cstring>
 #include <exception>
+#include <filesystem>
 #include <optional>
 
 #include "cuspid/error.hpp"
@@ -38,6 +40,9 @@ inline void translate_error(const std::exception_ptr& thrown, void* /*payload*/ 
     set_error("FunctionNotFoundError", error);
   } catch (const TypeMismatch& error) {
     PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
   }
 }
 

@@ -40,4 +40,27 @@ class Unlocked {
   PyThreadState* thread_;
 };
 
+/// Runs `body` without the GIL and returns its result.
+template <class Body>
+decltype(auto) unlocked(Body&& body) {
+  const Unlocked scope;
+  return std::forward<Body>(body)();
+}
+
+/// Runs `body` with the GIL, from code that may not hold it. Never call it under a lock or on a driver
+/// thread.
+template <class Body>
+decltype(auto) locked(Body&& body) {
+  return park_at_shutdown([&]() -> decltype(auto) {
+    struct Lock {
+      PyGILState_STATE state = PyGILState_Ensure();
+      // Python may have taken the GIL away to end this thread.
+      ~Lock() {
+        if (holds_gil()) PyGILState_Release(state);
+      }
+    } const lock;
+    return std::forward<Body>(body)();
+  });
+}
+
 }  // namespace cuspid::python

@@ -1,0 +1,13 @@
+"""The functions that stored pickles name. Each takes its format's version first, and must never move."""
+
+import pickle
+
+from cuspid import _core
+
+
+def load_object_code(version: int, *fields: object) -> _core.ObjectCode:
+    if version != 1:
+        raise pickle.UnpicklingError(
+            f"this ObjectCode was pickled in format {version}; update cuspid, which reads 1"
+        )
+    return _core.restore_object_code(*fields)

@@ -1,0 +1,90 @@
+"""Options for Program."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+from cuspid import _core
+
+Macro = str | tuple[str, str]
+PathName = str | PathLike[str]
+
+
+@dataclass(repr=False)
+class ProgramOptions:
+    """How to compile. A field stands for the compiler flag of its name, and None leaves the default.
+
+    Without `arch`, the current device's is taken when the options are made.
+    """
+
+    name: str | None = "default_program"
+    arch: str | None = None
+    relocatable_device_code: bool | None = None
+    extensible_whole_program: bool | None = None
+    debug: bool | None = None
+    lineinfo: bool | None = None
+    device_code_optimize: bool | None = None
+    ptxas_options: str | Sequence[str] | None = None
+    max_register_count: int | None = None
+    ftz: bool | None = None
+    prec_sqrt: bool | None = None
+    prec_div: bool | None = None
+    fma: bool | None = None
+    use_fast_math: bool | None = None
+    extra_device_vectorization: bool | None = None
+    link_time_optimization: bool | None = None
+    gen_opt_lto: bool | None = None
+    define_macro: Macro | Sequence[Macro] | None = None
+    undefine_macro: str | Sequence[str] | None = None
+    include_path: PathName | Sequence[PathName] | None = None
+    use_bundled_headers: bool | None = None
+    pre_include: PathName | Sequence[PathName] | None = None
+    no_source_include: bool | None = None
+    std: str | None = None
+    builtin_move_forward: bool | None = None
+    builtin_initializer_list: bool | None = None
+    disable_warnings: bool | None = None
+    restrict: bool | None = None
+    device_as_default_execution_space: bool | None = None
+    device_int128: bool | None = None
+    optimization_info: str | None = None
+    no_display_error_number: bool | None = None
+    diag_error: int | Sequence[int] | None = None
+    diag_suppress: int | Sequence[int] | None = None
+    diag_warn: int | Sequence[int] | None = None
+    brief_diagnostics: bool | None = None
+    time: PathName | None = None
+    split_compile: int | None = None
+    fdevice_syntax_only: bool | None = None
+    minimal: bool | None = None
+    no_cache: bool | None = None
+    fdevice_time_trace: PathName | None = None
+    device_float128: bool | None = None
+    frandom_seed: str | None = None
+    ofast_compile: str | None = None
+    pch: bool | None = None
+    create_pch: PathName | None = None
+    use_pch: PathName | None = None
+    pch_dir: PathName | None = None
+    pch_verbose: bool | None = None
+    pch_messages: bool | None = None
+    instantiate_templates_in_pch: bool | None = None
+    extra_sources: Sequence[tuple[str, str | bytes | bytearray]] | None = None
+    use_libdevice: bool | None = None
+    numba_debug: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is None:
+            self.name = "default_program"
+        if self.arch is None:
+            self.arch = f"sm_{_core.Device().arch}"
+
+    def as_bytes(self, backend: str, target_type: str | None = None) -> list[bytes]:
+        """The flags as the compiler `backend` gets them."""
+        if backend.lower() != "nvrtc":
+            raise ValueError(f"Unknown backend {backend!r}; it must be 'nvrtc'")
+        flags: list[bytes] = _core.nvrtc_flags(self)
+        return flags
+
+    def __repr__(self) -> str:
+        return f"ProgramOptions(name={self.name!r}, arch={self.arch!r})"

@@ -1,0 +1,12 @@
+"""`enum.StrEnum`, which Python 3.10 lacks."""
+
+import enum
+import sys
+
+if sys.version_info >= (3, 11):
+    StrEnum = enum.StrEnum
+else:
+
+    class StrEnum(str, enum.Enum):
+        def __str__(self) -> str:
+            return str(self.value)

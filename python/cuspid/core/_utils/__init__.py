@@ -1,0 +1,1 @@
+"""Private paths of cuda.core that programs import."""

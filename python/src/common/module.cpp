@@ -1,0 +1,79 @@
+#include <map>
+
+#include "common/binding.hpp"
+#include "common/errors.hpp"
+#include "cuspid/native/host_runtime.hpp"
+#include "cuspid/native/library_search.hpp"
+
+namespace cuspid::python {
+
+void bind_device_area(nb::module_& m);
+void bind_memory_area(nb::module_& m);
+void bind_compile_area(nb::module_& m);
+void bind_launch_area(nb::module_& m);
+
+namespace {
+
+auto& unbound_areas() {
+  static std::map<std::string, void (*)(nb::module_&)> areas;
+  return areas;
+}
+
+auto& startup_members() {
+  static std::vector<void (*)(nb::module_&)> binders;
+  return binders;
+}
+
+void check_signals() {
+  locked([] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
+}
+
+void show_warning(native::Warning kind, const char* message) {
+  locked([&] {
+    PyObject* category = kind == native::Warning::runtime       ? PyExc_RuntimeWarning
+                         : kind == native::Warning::deprecation ? PyExc_DeprecationWarning
+                                                                : PyExc_UserWarning;
+    if (PyErr_WarnEx(category, message, 1) != 0) throw nb::python_error();
+  });
+}
+
+void connect_library() {
+  native::host_runtime() = {
+      .unlock = []() noexcept -> void* { return holds_gil() ? PyEval_SaveThread() : nullptr; },
+      .relock = [](void* thread) noexcept { retake_gil(static_cast<PyThreadState*>(thread)); },
+      .check_interrupt = check_signals,
+      .warn = show_warning,
+  };
+  std::vector<std::filesystem::path> directories;
+  for (const nb::handle entry : nb::module_::import_("sys").attr("path")) {
+    if (nb::isinstance<nb::str>(entry) && is_true(entry))
+      directories.emplace_back(text_argument(entry, "sys.path"));
+  }
+  native::set_package_directories(std::move(directories));
+}
+
+}  // namespace
+
+StartupMembers::StartupMembers(void (*bind)(nb::module_&)) noexcept { startup_members().push_back(bind); }
+
+LazyArea::LazyArea(const char* name, void (*bind)(nb::module_&)) noexcept { unbound_areas()[name] = bind; }
+
+}  // namespace cuspid::python
+
+NB_MODULE(_core, m) {
+  using namespace cuspid::python;
+  nb::set_leak_warnings(false);  // Daemon threads rightly hold objects to the end.
+  nb::register_exception_translator(translate_error);
+  connect_library();
+  bind_device_area(m);
+  bind_memory_area(m);
+  bind_compile_area(m);
+  bind_launch_area(m);
+  for (const auto bind : startup_members()) bind(m);
+  m.def("load", [module = nb::handle(m)](const std::string& area) {
+    auto scope = nb::borrow<nb::module_>(module);
+    if (const auto bind = std::exchange(unbound_areas().at(area), nullptr)) bind(scope);
+  });
+}

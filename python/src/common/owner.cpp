@@ -1,0 +1,53 @@
+#include "common/owner.hpp"
+
+#include <atomic>
+
+#include "common/gil.hpp"
+
+namespace cuspid::python {
+namespace {
+
+struct DeferredReference {
+  PyObject* object;
+  DeferredReference* next;
+};
+
+// Lock-free, so that neither a driver thread nor the child of a fork can wait on it.
+constinit std::atomic<DeferredReference*> deferred_references = nullptr;
+
+int release_deferred_references(void* /*unused*/ = nullptr) {
+  for (DeferredReference* node = deferred_references.exchange(nullptr); node != nullptr;) {
+    Py_DECREF(node->object);
+    delete std::exchange(node, node->next);
+  }
+  return 0;
+}
+
+struct DropReference {
+  void operator()(PyObject* object) const noexcept {
+    if (holds_gil()) return park_at_shutdown([object] { Py_DECREF(object); });
+    if (Py_IsInitialized() == 0) return;
+    auto* node = new DeferredReference{object, nullptr};
+    DeferredReference* head = deferred_references.load();
+    do {
+      node->next = head;
+    } while (!deferred_references.compare_exchange_weak(head, node));
+    if (head == nullptr) Py_AddPendingCall(release_deferred_references, nullptr);
+  }
+};
+
+}  // namespace
+
+Owner own(nanobind::handle object) {
+  if (object.is_none()) return nullptr;
+  // Only the main thread runs pending calls, and it may be blocked for good.
+  if (deferred_references.load(std::memory_order_relaxed) != nullptr) release_deferred_references();
+  return {object.inc_ref().ptr(), DropReference()};
+}
+
+nanobind::handle owned_object(const Owner& owner) noexcept {
+  if (std::get_deleter<DropReference>(owner) == nullptr) return Py_None;
+  return static_cast<const PyObject*>(owner.get());
+}
+
+}  // namespace cuspid::python

@@ -1,0 +1,89 @@
+#include "cuspid/kernel.hpp"
+
+#include "bindings/handle.hpp"
+#include "compile/area.hpp"
+#include "cuspid/object_code.hpp"
+#include "device/device.hpp"
+
+namespace cuspid::python {
+namespace {
+
+struct KernelAttributes {
+  Kernel kernel;
+  std::optional<Device> device;  // Unset follows the current device.
+};
+
+template <class Value>
+void def_kernel_attribute(nb::class_<KernelAttributes>& type, const char* name, KernelAttribute attribute) {
+  type.def_prop_ro(name, [attribute](const KernelAttributes& self) {
+    return static_cast<Value>(
+        unlocked([&] { return self.kernel.attribute(attribute, self.device ? *self.device : Device()); }));
+  });
+}
+
+void bind_kernel_attributes(nb::module_& m) {
+  auto type =
+      bind_class<KernelAttributes>(m, "cuspid.core", "KernelAttributes",
+                                   "A kernel's attributes on the current device; index it for another.");
+  forbid_construction(type, "Kernel.attributes");
+  type.def("__getitem__", [](const KernelAttributes& self, nb::handle device) {
+    return KernelAttributes{self.kernel, device_argument(device)};
+  });
+#define ATTRIBUTE(value_type, name) def_kernel_attribute<value_type>(type, #name, KernelAttribute::name)
+  ATTRIBUTE(int, max_threads_per_block);
+  ATTRIBUTE(int, shared_size_bytes);
+  ATTRIBUTE(int, const_size_bytes);
+  ATTRIBUTE(int, local_size_bytes);
+  ATTRIBUTE(int, num_regs);
+  ATTRIBUTE(int, ptx_version);
+  ATTRIBUTE(int, binary_version);
+  ATTRIBUTE(bool, cache_mode_ca);
+  ATTRIBUTE(int, max_dynamic_shared_size_bytes);
+  ATTRIBUTE(int, preferred_shared_memory_carveout);
+  ATTRIBUTE(bool, cluster_size_must_be_set);
+  ATTRIBUTE(int, required_cluster_width);
+  ATTRIBUTE(int, required_cluster_height);
+  ATTRIBUTE(int, required_cluster_depth);
+  ATTRIBUTE(bool, non_portable_cluster_size_allowed);
+  ATTRIBUTE(int, cluster_scheduling_policy_preference);
+#undef ATTRIBUTE
+}
+
+Kernel kernel_from_handle(nb::handle handle, std::optional<ObjectCode> code) {
+  if (!PyLong_Check(handle.ptr())) fail<TypeMismatch>("handle must be an integer, got ", class_of(handle));
+  auto* kernel = static_cast<CUkern_st*>(pointer_argument(handle, "handle"));
+  return unlocked([&] { return code ? Kernel::from_native(kernel, *code) : Kernel::from_native(kernel); });
+}
+
+std::span<const Parameter> kernel_parameters(const Kernel& self) {
+  return unlocked([&] { return self.parameters(); });
+}
+
+nb::list arguments_info(const Kernel& self) {
+  static constinit Imported type("cuspid.core._tuples", "ParamInfo");
+  nb::list rows;
+  for (const Parameter& parameter : kernel_parameters(self))
+    rows.append((*type)(parameter.offset, parameter.size));
+  return rows;
+}
+
+}  // namespace
+
+void bind_kernel(nb::module_& m) {
+  bind_kernel_attributes(m);
+  auto type = bind_class<Kernel>(m, "cuspid.core", "Kernel", nb::is_weak_referenceable(),
+                                 "A __global__ function. Call it, or pass it to launch().");
+  forbid_construction(type, "ObjectCode.get_kernel");
+  def_equality(type);
+  type.def_static("from_handle", &kernel_from_handle, "handle"_a.none(), "mod"_a = nb::none(),
+                  "Borrow a CUkernel given as an int, keeping the ObjectCode `mod` alive.")
+      .def_prop_ro("attributes", [](const Kernel& self) { return KernelAttributes{self, std::nullopt}; })
+      .def_prop_ro("num_arguments", [](const Kernel& self) { return kernel_parameters(self).size(); })
+      .def_prop_ro("arguments_info", &arguments_info, "The offset and size of each parameter.")
+      .def_prop_ro("handle",
+                   [](const Kernel& self) { return make_handle<"CUkernel">(address(self.native())); })
+      .def("__repr__",
+           [](const Kernel& self) { return concat("<Kernel handle=", native::hex(self.native()), '>'); });
+}
+
+}  // namespace cuspid::python

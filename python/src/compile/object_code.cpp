@@ -1,0 +1,104 @@
+#include "cuspid/object_code.hpp"
+
+#include "bindings/handle.hpp"
+#include "common/bytes_view.hpp"
+#include "compile/area.hpp"
+
+namespace cuspid::python {
+namespace {
+
+constexpr int pickle_version = 1;
+
+nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+ObjectCode make_object_code(CodeType type, nb::handle module, nb::handle name, nb::handle symbol_mapping,
+                            std::string declarations = {}) {
+  CodeInfo info{.name = name.is_none() ? "" : text_argument(name, "name"),
+                .declarations = std::move(declarations)};
+  if (!symbol_mapping.is_none()) {
+    for (const nb::handle item : symbol_mapping.attr("items")()) {
+      info.symbol_mapping[text_argument(item[0], "a name expression")] = text_argument(item[1], "a symbol");
+    }
+  }
+  if (PyObject_CheckBuffer(module.ptr()) == 0)
+    return ObjectCode::from_file(type, text_argument(module, "module"), std::move(info));
+  const BytesView image(module);
+  return ObjectCode::from_image(type, std::string(static_cast<const char*>(image->buf), image->len),
+                                std::move(info));
+}
+
+nb::object code_as_given(const ObjectCode& self) {
+  if (!self.path()) return to_bytes(self.image());
+  return nb::steal(PyUnicode_DecodeFSDefault(self.path()->c_str()));
+}
+
+nb::dict symbol_mapping(const ObjectCode& self) {
+  nb::dict mapping;
+  for (const auto& [expression, symbol] : self.info().symbol_mapping)
+    mapping[nb::cast(expression)] = to_bytes(symbol);
+  return mapping;
+}
+
+nb::tuple reduce_object_code(const ObjectCode& self) {
+  return nb::make_tuple(
+      nb::module_::import_("cuspid.core._pickles").attr("load_object_code"),
+      nb::make_tuple(pickle_version, to_string(self.type()), code_as_given(self), self.info().name,
+                     symbol_mapping(self), to_bytes(self.info().declarations)));
+}
+
+}  // namespace
+
+void bind_object_code(nb::module_& m) {
+  auto type = bind_class<ObjectCode>(m, "cuspid.core", "ObjectCode", nb::is_weak_referenceable(),
+                                     "Compiled code, loaded when a kernel is first asked for.");
+  forbid_construction(type, "Program.compile or ObjectCode.from_cubin and its kin");
+  def_equality(type);
+  for (const CodeType kind : {CodeType::cubin, CodeType::ptx, CodeType::ltoir, CodeType::fatbin,
+                              CodeType::object, CodeType::library}) {
+    type.def_static(
+        concat("from_", to_string(kind)).c_str(),
+        [kind](nb::handle module, nb::handle name, nb::handle mapping) {
+          return make_object_code(kind, module, name, mapping);
+        },
+        "module"_a, nb::kw_only(), "name"_a.none() = "", "symbol_mapping"_a = nb::none(),
+        "Wrap code given as bytes, or as the path of a file.");
+  }
+  type.def(
+          "get_kernel",
+          [](const ObjectCode& self, nb::handle name) {
+            const std::string text = text_argument(name, "name");
+            return unlocked([&] { return self.get_kernel(text); });
+          },
+          "name"_a, "The kernel with this symbol or name expression.")
+      .def(
+          "get_module",
+          [](const ObjectCode& self) {
+            return make_handle<"CUmodule">(address(unlocked([&] { return self.native_module(); })));
+          },
+          "The CUmodule of this code in the current context.")
+      .def_prop_ro("code", &code_as_given, "The bytes, or the path that they are in.")
+      .def_prop_ro("name", [](const ObjectCode& self) { return self.info().name; })
+      .def_prop_ro("code_type", [](const ObjectCode& self) { return to_string(self.type()); })
+      .def_prop_ro("symbol_mapping", &symbol_mapping,
+                   "A copy of the mapping from name expressions to symbols.")
+      .def_prop_ro(
+          "handle",
+          [](const ObjectCode& self) {
+            return make_handle<"CUlibrary">(address(unlocked([&] { return self.native(); })));
+          },
+          "The CUlibrary. Asking for it loads the code.")
+      .def("__reduce__", &reduce_object_code)
+      .def("__repr__", [](const ObjectCode& self) {
+        return concat("<ObjectCode handle=", native::hex(self.native_if_loaded()), " code_type='",
+                      to_string(self.type()), "'>");
+      });
+
+  m.def("restore_object_code", [](std::string_view kind, nb::handle module, nb::handle name,
+                                  nb::handle mapping, nb::handle declarations) {
+    const auto code_type = parse_code_type(kind);
+    if (!code_type) fail<std::invalid_argument>("'", kind, "' is not a type of code");
+    return make_object_code(*code_type, module, name, mapping, text_argument(declarations, "declarations"));
+  });
+}
+
+}  // namespace cuspid::python

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "common/binding.hpp"
+#include "cuspid/kernel.hpp"
+
+namespace cuspid::python {
+
+/// Checks the arguments of Python's LaunchConfig and converts them.
+LaunchConfig make_launch_config(nb::handle grid, nb::handle cluster, nb::handle block, nb::handle shmem_size,
+                                nb::handle is_cooperative, nb::handle programmatic_stream_serialization);
+
+inline const LaunchConfig& config_argument(nb::handle config) {
+  const LaunchConfig* given = instance<LaunchConfig>(config);
+  if (given == nullptr) fail<TypeMismatch>("config must be a LaunchConfig, got ", class_of(config));
+  return *given;
+}
+
+/// Python has no way to close a Kernel, so it needs no copy to be used without the GIL.
+inline const Kernel& kernel_argument(nb::handle kernel) {
+  const Kernel* given = instance<Kernel>(kernel);
+  if (given == nullptr) fail<TypeMismatch>("kernel must be a Kernel, got ", class_of(kernel));
+  return *given;
+}
+
+void bind_arguments(nb::module_& m);
+void bind_launch(nb::module_& m);
+void bind_launch_config(nb::module_& m);
+void bind_occupancy(nb::module_& m);
+
+}  // namespace cuspid::python

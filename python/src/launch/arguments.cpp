@@ -1,0 +1,117 @@
+#include "launch/arguments.hpp"
+
+#include <vector>
+
+#include "bindings/handle.hpp"
+#include "common/bytes_view.hpp"
+#include "launch/area.hpp"
+#include "launch/scalars.hpp"
+
+namespace cuspid::python {
+namespace {
+
+struct RawArgument {
+  std::vector<std::byte> bytes;
+};
+
+std::vector<ArgumentReader> argument_readers;
+
+}  // namespace
+
+void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(reader); }
+
+[[gnu::always_inline]] inline Argument KernelArguments::read(PyObject* object) {
+  PyTypeObject* const type = Py_TYPE(object);
+  if (type == bound_type<Buffer> && nb::inst_ready(object)) {
+    const Buffer& buffer = *nb::inst_ptr<Buffer>(object);
+    return {Argument::Kind::pointer, 8, address(buffer.checked_native()), hold(buffer.share())};
+  }
+  if (type == &PyLong_Type) {
+    int overflow = 0;
+    const std::int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow == 0) [[likely]]
+      return {Argument::Kind::signed_integer, 0, static_cast<std::uint64_t>(value)};
+  }
+  if (type == &PyFloat_Type) return {PyFloat_AS_DOUBLE(object), 0};
+  for (const ScalarLayout* layout = scalar_layouts.data(); layout->type != nullptr; ++layout) {
+    if (layout->type == type)
+      return scalar_argument(layout->kind, layout->size, reinterpret_cast<char*>(object) + layout->offset);
+  }
+  return read_uncommon(object);
+}
+
+KernelArguments::KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects)
+    : kernel_(kernel), arguments_(objects.size()), owners_(objects.size()) {
+  for (PyObject* object : objects) arguments_.push_back(read(object));
+}
+
+Argument KernelArguments::read_uncommon(nb::handle object) {
+  using enum Argument::Kind;
+  if (object.is_none()) return {pointer, 8, 0};
+  if (PyBool_Check(object.ptr())) return {boolean, 1, object.is(Py_True)};
+  if (PyLong_Check(object.ptr())) return read_large_integer(object);
+  if (const Buffer* buffer = instance<Buffer>(object))
+    return {pointer, 8, address(buffer->checked_native()), hold(buffer->share())};
+  if (const RawArgument* given = instance<RawArgument>(object)) return {raw, given->bytes};
+  if (const auto scalar = read_scalar(object, *this)) return *scalar;
+  if (PyFloat_Check(object.ptr())) return {PyFloat_AS_DOUBLE(object.ptr()), 0};
+  if (PyComplex_Check(object.ptr())) {
+    const std::array parts{PyComplex_RealAsDouble(object.ptr()), PyComplex_ImagAsDouble(object.ptr())};
+    return hold_bytes(structure, std::as_bytes(std::span(parts)));
+  }
+  for (const ArgumentReader reader : argument_readers) {
+    if (const auto argument = reader(object, *this)) return *argument;
+  }
+  if (is_handle<"CUdeviceptr">(object.ptr())) return {pointer, 8, handle_value(object.ptr())};
+  if (is_handle<"CUgraphConditionalHandle">(object.ptr()) || is_handle<"CUtexObject">(object.ptr()) ||
+      is_handle<"CUsurfObject">(object.ptr())) {
+    return {unsigned_integer, 8, handle_value(object.ptr())};
+  }
+  fail<TypeMismatch>(position(), "unsupported type ", class_of(object),
+                     PyObject_CheckBuffer(object.ptr()) != 0
+                         ? "; copy host data with cuspid.to_device, or pass its bytes with cuspid.raw"
+                         : "");
+}
+
+Argument KernelArguments::read_large_integer(nb::handle number) {
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+  if (overflow == 0) return {Argument::Kind::signed_integer, 0, static_cast<std::uint64_t>(value)};
+  const std::uint64_t bits = PyLong_AsUnsignedLongLong(number.ptr());
+  if (PyErr_Occurred() == nullptr) return {Argument::Kind::unsigned_integer, 0, bits};
+  PyErr_Clear();
+  const auto parameters = unlocked([&] { return kernel_.parameters(); });
+  if (const std::size_t index = view().size();
+      index < parameters.size() && parameters[index].kind == ParameterKind::floating) {
+    const double real = PyLong_AsDouble(number.ptr());
+    if (PyErr_Occurred() == nullptr) return {real, 0};
+    PyErr_Clear();
+  }
+  fail<std::overflow_error>(position(), "got an integer of ", repr_of(number.attr("bit_length")()),
+                            " bits, which is outside the range of its parameter");
+}
+
+Argument KernelArguments::hold_bytes(Argument::Kind kind, std::span<const std::byte> bytes) {
+  const auto copy = std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end());
+  hold(copy);
+  return {kind, *copy};
+}
+
+std::string KernelArguments::position() const {
+  return concat("kernel '", kernel_.name(), "', argument ", view().size() + 1, ": ");
+}
+
+void bind_arguments(nb::module_& m) {
+  bind_class<RawArgument>(
+      m, "cuspid", "raw",
+      "A kernel argument passed as its bytes, unconverted, to a parameter of the same size.")
+      .def(
+          "__init__",
+          [](RawArgument* self, nb::handle value) {
+            const BytesView view(value);
+            new (self) RawArgument{{view.bytes().begin(), view.bytes().end()}};
+          },
+          "value"_a);
+}
+
+}  // namespace cuspid::python

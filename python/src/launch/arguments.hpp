@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+
+#include "common/binding.hpp"
+#include "cuspid/argument.hpp"
+#include "cuspid/kernel.hpp"
+#include "launch/fixed_vector.hpp"
+
+namespace cuspid::python {
+
+/// Python objects read as a kernel's arguments. The result is safe to use without the GIL, even if another
+/// thread closes one of them; destroy it with the GIL.
+class KernelArguments {
+ public:
+  KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects);
+
+  [[nodiscard]] std::span<const Argument> view() const noexcept { return arguments_.items(); }
+
+  /// Keeps `owner` for as long as this object. A reader may call it once for each argument.
+  const Owner* hold(const Owner& owner) { return &owners_.push_back(owner); }
+  /// As hold(), for a private copy of `bytes`.
+  Argument hold_bytes(Argument::Kind kind, std::span<const std::byte> bytes);
+
+  /// "kernel 'name', argument n: ", for the argument being read.
+  [[nodiscard]] std::string position() const;
+
+ private:
+  static constexpr std::size_t usual_count = 32;
+
+  Argument read(PyObject* object);
+  Argument read_uncommon(nb::handle object);
+  Argument read_large_integer(nb::handle number);
+
+  const Kernel& kernel_;
+  FixedVector<Argument, usual_count> arguments_;
+  FixedVector<Owner, usual_count> owners_;
+};
+
+/// Reads the objects of one area as arguments, and returns nothing for any other object.
+using ArgumentReader = std::optional<Argument> (*)(nb::handle object, KernelArguments& arguments);
+
+/// Readers are asked in the order added, after numbers and buffers have been ruled out.
+void add_argument_reader(ArgumentReader reader);
+
+}  // namespace cuspid::python

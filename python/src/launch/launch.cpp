@@ -1,0 +1,81 @@
+#include "cuspid/launch.hpp"
+
+#include "common/errors.hpp"
+#include "cuspid/native/host_runtime.hpp"
+#include "device/stream.hpp"
+#include "launch/area.hpp"
+#include "launch/arguments.hpp"
+
+namespace cuspid::python {
+namespace {
+
+Stream launch_stream_argument(nb::handle stream) {
+  if (const Stream* known = instance<Stream>(stream)) [[likely]]
+    return *known;
+  const bool is_builder = graph_builder_stream != nullptr && graph_builder_stream(stream);
+  if (is_builder || !has_stream_protocol(stream)) return other_stream_argument(stream);
+  native::warn(native::Warning::deprecation,
+               "passing a foreign stream to launch is deprecated; wrap it with Device.create_stream(obj)");
+  return stream_from_protocol(stream);
+}
+
+/// `config` is a copy, as another thread may assign to the original's fields.
+void launch_objects(const Stream& stream, const LaunchConfig config, const Kernel& kernel,
+                    std::span<PyObject* const> objects) {
+  const KernelArguments arguments(kernel, objects);
+  const Unlocked scope;
+  launch_with(stream, config, kernel, arguments.view());
+}
+
+void launch_objects(nb::handle stream, nb::handle config, nb::handle kernel,
+                    std::span<PyObject* const> objects) {
+  const Stream ordered_on = launch_stream_argument(stream);
+  launch_objects(ordered_on, config_argument(config), kernel_argument(kernel), objects);
+}
+
+/// Calls that name their arguments, or lack one, get nanobind's matching and error messages.
+nb::handle launch_by_keyword;
+
+/// Written against the vectorcall protocol, since collecting `*args` in a tuple costs as much as the checks.
+PyObject* launch_from_python(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count,
+                             PyObject* keywords) {
+  if (keywords != nullptr || count < 3) [[unlikely]]
+    return PyObject_Vectorcall(launch_by_keyword.ptr(), objects, count, keywords);
+  try {
+    launch_objects(objects[0], objects[1], objects[2], {objects + 3, objects + count});
+  } catch (...) {
+    set_error_from_exception();
+    return nullptr;
+  }
+  Py_RETURN_NONE;
+}
+
+void call_kernel(const Kernel& self, const nb::args& arguments, nb::handle grid, nb::handle block,
+                 nb::handle cluster, nb::handle shmem_size, nb::handle is_cooperative, nb::handle stream) {
+  launch_objects(optional_stream_argument(stream),
+                 make_launch_config(grid, cluster, block, shmem_size, is_cooperative, Py_False), self,
+                 {PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()});
+}
+
+}  // namespace
+
+void bind_launch(nb::module_& m) {
+  launch_by_keyword =
+      nb::cpp_function([](nb::handle stream, nb::handle config,
+                          nb::handle kernel) { launch_objects(stream, config, kernel, {}); },
+                       nb::name("launch"), "stream"_a.none(), "config"_a.none(), "kernel"_a.none())
+          .release();
+  static PyMethodDef definition{
+      "launch", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&launch_from_python)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "launch(stream, config, kernel, *kernel_args)\n--\n\n"
+      "Queue a kernel. Each argument is checked against its parameter and converted by value."};
+  m.attr("launch") = nb::steal(PyCFunction_NewEx(&definition, nullptr, nb::str("cuspid.core").ptr()));
+
+  extend_class<Kernel>().def("__call__", &call_kernel, "kernel_args"_a, "grid"_a = nb::none(),
+                             "block"_a = nb::none(), "cluster"_a = nb::none(), "shmem_size"_a = nb::none(),
+                             "is_cooperative"_a = false, "stream"_a = nb::none(),
+                             "Queue the kernel, on the default stream unless another is given.");
+}
+
+}  // namespace cuspid::python

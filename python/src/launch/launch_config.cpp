@@ -1,0 +1,103 @@
+#include <array>
+
+#include "cuspid/launch.hpp"
+#include "launch/area.hpp"
+
+namespace cuspid::python {
+namespace {
+
+[[noreturn, gnu::cold]] void refuse_extents(nb::handle value, const char* field) {
+  fail<std::invalid_argument>("LaunchConfig.", field,
+                              " must be an int or a tuple of up to 3 ints, each at least 1; got ",
+                              repr_of(value));
+}
+
+Dim3 extents_argument(nb::handle value, const char* field) {
+  const auto extent = [&](PyObject* item) {
+    int overflow = 0;
+    const std::int64_t result = PyLong_Check(item) ? PyLong_AsLongLongAndOverflow(item, &overflow) : 0;
+    if (result < 1) refuse_extents(value, field);
+    return result;
+  };
+  if (!PyTuple_Check(value.ptr())) return extent(value.ptr());
+  const Py_ssize_t count = PyTuple_GET_SIZE(value.ptr());
+  if (count > 3) refuse_extents(value, field);
+  std::array<std::int64_t, 3> extents{1, 1, 1};
+  for (Py_ssize_t i = 0; i < count; ++i) extents[i] = extent(PyTuple_GET_ITEM(value.ptr(), i));
+  return {extents[0], extents[1], extents[2]};
+}
+
+std::optional<Dim3> cluster_argument(nb::handle value) {
+  if (value.is_none()) return std::nullopt;
+  return extents_argument(value, "cluster");
+}
+
+std::size_t shmem_argument(nb::handle value) {
+  return value.is_none() ? 0 : size_argument(value, "LaunchConfig.shmem_size");
+}
+
+nb::object to_tuple(const std::optional<Dim3>& extents) {
+  if (!extents) return nb::none();
+  return nb::make_tuple(extents->x, extents->y, extents->z);
+}
+
+nb::tuple config_fields(const LaunchConfig& self) {
+  return nb::make_tuple(to_tuple(self.grid), to_tuple(self.cluster), to_tuple(self.block), self.shmem_size,
+                        self.is_cooperative, self.programmatic_stream_serialization);
+}
+
+void construct_config(LaunchConfig* self, nb::handle grid, nb::handle cluster, nb::handle block,
+                      nb::handle shmem_size, nb::handle is_cooperative,
+                      nb::handle programmatic_stream_serialization) {
+  new (self) LaunchConfig(make_launch_config(grid, cluster, block, shmem_size, is_cooperative,
+                                             programmatic_stream_serialization));
+}
+
+}  // namespace
+
+LaunchConfig make_launch_config(nb::handle grid, nb::handle cluster, nb::handle block, nb::handle shmem_size,
+                                nb::handle is_cooperative, nb::handle programmatic_stream_serialization) {
+  const LaunchConfig config{extents_argument(grid, "grid"),   cluster_argument(cluster),
+                            extents_argument(block, "block"), shmem_argument(shmem_size),
+                            is_true(is_cooperative),          is_true(programmatic_stream_serialization)};
+  if (config.cluster || config.is_cooperative) check_launch_features(config, Device());
+  return config;
+}
+
+void bind_launch_config(nb::module_& m) {
+  const auto may_be_none = nb::for_setter(nb::arg().none());
+  bind_class<LaunchConfig>(m, "cuspid.core", "LaunchConfig", nb::is_weak_referenceable(), nb::pooled(),
+                           "The shape of a launch. With `cluster`, `grid` counts clusters instead of blocks.")
+      .def("__init__", &construct_config, "grid"_a = nb::none(), "cluster"_a = nb::none(),
+           "block"_a = nb::none(), "shmem_size"_a = nb::none(), "is_cooperative"_a.none() = false,
+           "programmatic_stream_serialization"_a.none() = false)
+      .def_prop_rw(
+          "grid", [](const LaunchConfig& self) { return to_tuple(self.grid); },
+          [](LaunchConfig& self, nb::handle value) { self.grid = extents_argument(value, "grid"); })
+      .def_prop_rw(
+          "cluster", [](const LaunchConfig& self) { return to_tuple(self.cluster); },
+          [](LaunchConfig& self, nb::handle value) { self.cluster = cluster_argument(value); }, may_be_none)
+      .def_prop_rw(
+          "block", [](const LaunchConfig& self) { return to_tuple(self.block); },
+          [](LaunchConfig& self, nb::handle value) { self.block = extents_argument(value, "block"); })
+      .def_prop_rw(
+          "shmem_size", [](const LaunchConfig& self) { return self.shmem_size; },
+          [](LaunchConfig& self, nb::handle value) { self.shmem_size = shmem_argument(value); }, may_be_none)
+      .def_rw("is_cooperative", &LaunchConfig::is_cooperative)
+      .def_rw("programmatic_stream_serialization", &LaunchConfig::programmatic_stream_serialization)
+      .def(
+          "__eq__", [](const LaunchConfig& a, const LaunchConfig& b) { return a == b; }, nb::is_operator())
+      .def("__hash__", [](const LaunchConfig& self) { return nb::hash(config_fields(self)); })
+      .def("__reduce__",
+           [](nb::pointer_and_handle<LaunchConfig> self) {
+             return nb::make_tuple(self.h.type(), config_fields(*self.p));
+           })
+      .def("__repr__", [](const LaunchConfig& self) {
+        return nb::str(
+                   "LaunchConfig(grid={}, cluster={}, block={}, shmem_size={}, is_cooperative={}, "
+                   "programmatic_stream_serialization={})")
+            .attr("format")(*config_fields(self));
+      });
+}
+
+}  // namespace cuspid::python
