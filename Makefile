@@ -3,13 +3,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build/dev
+BUILD_TYPE ?= Release
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export PYTHONPATH := $(abspath $(BUILD))/site
 export CCACHE_BASEDIR := $(CURDIR)
 
 WHEELS = $(firstword $(wildcard $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13))
-CONFIGURE = $(VENV)/bin/cmake -G Ninja -S . --log-level=WARNING -DCUSPID_WERROR=ON \
+CONFIGURE = $(VENV)/bin/cmake -G Ninja -S . --log-level=WARNING -DCUSPID_WERROR=ON -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
 
 # Python finds NVIDIA's wheels by itself; C++ programs are pointed at them.
