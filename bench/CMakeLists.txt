@@ -1,0 +1,3 @@
+add_library(cuspid_bench MODULE)
+cuspid_sources(cuspid_bench native)
+target_link_libraries(cuspid_bench PRIVATE cuspid cuspid_cuda_headers)
