@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <sstream>
+#include <string>
+
+namespace cuspid::cpu::driver {
+
+/// Ends an entry point with a status. The caller reads the detail through cuspidCpuErrorDetail.
+struct Failure {
+  CUresult status;
+  std::string detail;
+};
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  ((text << parts), ...);
+  return text.str();
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail(CUresult status, const Parts&... parts) {
+  throw Failure{status, concat(parts...)};
+}
+
+/// Fails with CUDA_ERROR_INVALID_VALUE unless `condition` holds.
+template <class... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (!condition) fail(CUDA_ERROR_INVALID_VALUE, parts...);
+}
+
+[[noreturn]] inline void unsupported(const char* feature) {
+  fail(CUDA_ERROR_NOT_SUPPORTED, "the CPU device does not support ", feature);
+}
+
+/// What a caller's pointer points at.
+template <class T>
+T& at(T* pointer) {
+  require(pointer != nullptr, "a pointer argument is null");
+  return *pointer;
+}
+
+/// Writes a result that the caller need not ask for.
+template <class T, class Value>
+void store_if_asked(T* pointer, const Value& value) {
+  if (pointer != nullptr) *pointer = value;
+}
+
+}  // namespace cuspid::cpu::driver
