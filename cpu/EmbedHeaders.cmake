@@ -1,0 +1,15 @@
+# Writes the headers that kernels are compiled with into embedded_headers.inc, as rows of name and text.
+function(cuspid_embed_kernel_headers target)
+  set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+  set(rows "")
+  foreach(name IN LISTS names)
+    file(READ ${folder}/${name} text)
+    string(APPEND rows "{\"${name}\", R\"header(${text})header\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+  endforeach()
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  file(CONFIGURE OUTPUT ${generated}/embedded_headers.inc CONTENT "@rows@" @ONLY)
+  # The library shares one of them with kernels; the others would hide NVIDIA's headers.
+  target_include_directories(${target} PRIVATE ${generated} ${folder}/abi)
+endfunction()

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "execution/module.hpp"
+
+namespace cuspid::cpu {
+
+/// What fills the padding between the end of an allocation and its guard page.
+inline constexpr std::byte canary{0xCB};
+
+inline constexpr std::size_t max_dynamic_shared_size = 256 * 1024;
+
+struct Extent {
+  unsigned x = 1, y = 1, z = 1;
+};
+
+/// What a running grid asks of the driver. Calls come from any thread, and never from a signal handler.
+class GridHost {
+ public:
+  /// Words that follow an address in an error, such as "4 bytes past the end of a 400-byte allocation".
+  virtual std::string describe_address(const void* address) = 0;
+
+  /// The canaries of the live allocation that holds `address`, which may be any number; else empty. Those of
+  /// a kernel's arguments are watched while it runs, which tells what thread wrote to them.
+  virtual std::span<const std::byte> padding_after(const void* address) = 0;
+
+  /// The first overwritten canary of any allocation, or null. Called once, when the grid has finished.
+  virtual const void* find_damaged_canary() = 0;
+
+  /// Device code called cudaGraphSetConditional. Returning false makes that a fault.
+  virtual bool set_conditional(unsigned long long handle, unsigned value) = 0;
+
+ protected:
+  ~GridHost() = default;
+};
+
+/// A launch that the driver has checked.
+struct GridLaunch {
+  Extent grid;
+  Extent block;
+  std::size_t dynamic_shared_size = 0;
+  bool cooperative = false;              ///< All blocks are resident at once, each on a thread of its own.
+  std::span<const std::byte> arguments;  ///< Laid out as KernelCode::parameters says, with any alignment.
+};
+
+struct Fault {
+  CUresult status;
+  std::string text;  ///< Names the kernel, block and thread.
+};
+
+/// How many threads share the blocks of a grid: CUSPID_CPU_THREADS, or else the cores this process may use.
+/// Throws std::invalid_argument for a bad setting.
+unsigned worker_count();
+
+/// Runs a kernel of `module` to its end, on the calling thread and on helpers. Any number of grids may run at
+/// once, and none waits for another.
+std::optional<Fault> run_grid(const Module& module, const KernelCode& kernel, const GridLaunch& launch,
+                              GridHost& host) noexcept;
+
+}  // namespace cuspid::cpu
