@@ -15,5 +15,6 @@
 #include "cuspid/occupancy.hpp"
 #include "cuspid/program.hpp"
 #include "cuspid/stream.hpp"
+#include "cuspid/toolchain_error.hpp"
 #include "cuspid/typed_buffer.hpp"
 #include "cuspid/version.hpp"

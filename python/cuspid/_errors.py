@@ -15,8 +15,41 @@ class NVRTCError(CUDAError):
     """A failed compilation. `code` is the nvrtcResult, and the text ends with the compiler's log."""
 
 
+class StatusError(Exception):
+    """A failed call into a library of `cuspid.bindings`. `status` is the library's own, as an int."""
+
+    _module: str  # The module of cuspid.bindings whose `Result` names the statuses.
+
+    def __init__(self, status: int, message: str | None = None) -> None:
+        self.status = int(status)
+        if message is None:
+            results = __import__(f"cuspid.bindings.{self._module}", fromlist=["Result"]).Result
+            name = next((result.name for result in results if result == status), "ERROR_UNKNOWN")
+            message = f"{name} ({self.status})"
+        super().__init__(message)
+
+    def __reduce__(self) -> tuple[type, tuple[int, str]]:
+        return type(self), (self.status, str(self))
+
+
+class nvvmError(StatusError):
+    """A failed call into libnvvm."""
+
+    _module = "nvvm"
+
+
+class nvJitLinkError(StatusError):
+    """A failed call into nvJitLink."""
+
+    _module = "nvjitlink"
+
+
 class DynamicLibNotFoundError(RuntimeError):
     """One of NVIDIA's libraries is not installed."""
+
+
+class DynamicLibUnknownError(DynamicLibNotFoundError):
+    """The name is not that of a library which cuspid can search for."""
 
 
 class FunctionNotFoundError(RuntimeError):

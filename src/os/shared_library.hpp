@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace cuspid::os {
 
@@ -16,6 +17,9 @@ void* find_open_library(const std::string& soname);
 void* find_symbol(void* library, const char* name);
 
 std::filesystem::path library_path(void* library);
+
+/// The real files that LD_LIBRARY_PATH and the loader's cache hold for a soname. None of them is loaded.
+std::vector<std::filesystem::path> system_library_paths(const std::string& soname);
 
 /// The folder that holds cuspid's own shared library.
 std::filesystem::path own_library_directory();

@@ -7,7 +7,7 @@ namespace cuspid::cpu::driver {
 /// What the environment asks of the CPU device, read once.
 struct Settings {
   int device_count;
-  int driver_version;  ///< 13030 for CUDA 13.3.
+  int driver_version;       ///< 13030 for CUDA 13.3.
   std::size_t memory_size;  ///< Of each device.
 };
 

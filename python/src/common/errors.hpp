@@ -3,24 +3,32 @@
 #include <nanobind/nanobind.h>
 
 #include <cerrno>
-#include <cstring>
 #include <exception>
 #include <filesystem>
 #include <optional>
+#include <string_view>
 
-#include "cuspid/error.hpp"
+#include "cuspid/toolchain_error.hpp"
 
 namespace cuspid::python {
 
+/// Text from a compiler as a str. Logs quote source and paths, which need not be UTF-8.
+inline nanobind::object lenient_str(std::string_view text) {
+  return nanobind::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+}
+
 /// Sets the pending Python error to the class `name` of cuspid._errors.
 inline void set_error(const char* name, const std::exception& error, std::optional<int> code = std::nullopt) {
-  namespace nb = nanobind;
-  const char* text = error.what();
-  // Compiler logs quote source and paths, which need not be UTF-8.
-  const auto message =
-      nb::steal(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace"));
-  const nb::object raised = nb::module_::import_("cuspid._errors").attr(name)(message);
+  const nanobind::object raised =
+      nanobind::module_::import_("cuspid._errors").attr(name)(lenient_str(error.what()));
   if (code) raised.attr("code") = *code;
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
+}
+
+/// As set_error, for the classes that are made from a status.
+inline void set_status_error(const char* name, const Error& error) {
+  const nanobind::object raised =
+      nanobind::module_::import_("cuspid._errors").attr(name)(error.code(), lenient_str(error.what()));
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
@@ -32,8 +40,14 @@ inline void translate_error(const std::exception_ptr& thrown, void* /*payload*/ 
     set_error("OutOfMemoryError", error, error.code());
   } catch (const CompileError& error) {
     set_error("NVRTCError", error, error.code());
+  } catch (const NvvmError& error) {
+    set_status_error("nvvmError", error);
+  } catch (const LinkError& error) {
+    set_status_error("nvJitLinkError", error);
   } catch (const Error& error) {
     set_error("CUDAError", error, error.code());
+  } catch (const UnknownLibrary& error) {
+    set_error("DynamicLibUnknownError", error);
   } catch (const LibraryNotFound& error) {
     set_error("DynamicLibNotFoundError", error);
   } catch (const FunctionNotFound& error) {
