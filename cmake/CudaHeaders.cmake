@@ -11,7 +11,7 @@ endif()
 find_path(CUSPID_CUDA_INCLUDE_DIR cudaTypedefs.h
   HINTS ${cuspid_header_hints} $ENV{CUDA_PATH}/include $ENV{CUDA_HOME}/include
   PATHS /usr/local/cuda/include
-  DOC "Folder with cuda.h and nvrtc.h of CUDA 13.3 or later")
+  DOC "Folder with cuda.h, nvrtc.h, nvml.h and nvtx3 of CUDA 13.3 or later")
 
 set(cuspid_header_version 0)
 if(EXISTS ${CUSPID_CUDA_INCLUDE_DIR}/cuda.h)

@@ -13,6 +13,13 @@ namespace cuspid {
 
 class Buffer;
 class MemoryResource;
+struct ContextOptions;
+
+/// A device's memory in bytes. What is free depends on every process that uses the device.
+struct MemoryInfo {
+  std::size_t free;
+  std::size_t total;
+};
 
 /// One GPU. It acts on itself whichever context is current, and leaves the thread's context alone.
 class CUSPID_API Device {
@@ -34,6 +41,7 @@ class CUSPID_API Device {
   /// The compute capability as compilers name it, without a prefix: "90".
   [[nodiscard]] std::string arch() const;
   [[nodiscard]] DeviceProperties properties() const noexcept { return DeviceProperties(ordinal_); }
+  [[nodiscard]] MemoryInfo memory_info() const;
   /// True for the device itself.
   [[nodiscard]] bool can_access_peer(const Device& peer) const;
 
@@ -46,6 +54,11 @@ class CUSPID_API Device {
   /// Makes `context` current and returns the previous one. Throws std::runtime_error if it is not this
   /// device's.
   std::optional<Context> set_current(const Context& context) const;
+
+  /// What green contexts are made from; see partition.hpp.
+  [[nodiscard]] DeviceResources resources() const;
+  /// Makes a green context, and does not make it current.
+  [[nodiscard]] Context create_context(const ContextOptions& options) const;
 
   [[nodiscard]] Stream create_stream(const StreamOptions& options = {}) const;
   /// The default stream of context().

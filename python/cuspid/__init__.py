@@ -16,5 +16,5 @@ __getattr__, __dir__ = lazy_attributes(
         "_core": "raw",
         "_errors": "CUDAError DynamicLibNotFoundError FunctionNotFoundError NVRTCError OutOfMemoryError",
     },
-    submodules="bindings core pathfinder",
+    submodules="bindings core nvtx pathfinder",
 )

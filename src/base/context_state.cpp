@@ -1,6 +1,9 @@
 #include "base/context_state.hpp"
 
+#include <map>
+
 #include "base/per_device.hpp"
+#include "loader/entries/partition.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -10,7 +13,42 @@ PerDevice<Context>& primary_contexts() {
   return contexts;
 }
 
+/// The driver names a context by its handle alone, and whoever asks for one must share in its life.
+struct GreenContexts {
+  std::mutex mutex;
+  std::map<CUcontext, std::weak_ptr<ContextState>> by_handle;
+};
+
+GreenContexts& green_contexts() {
+  static auto& contexts = *new GreenContexts;
+  return contexts;
+}
+
+std::shared_ptr<ContextState> find_green_context(CUcontext handle) {
+  auto& [mutex, by_handle] = green_contexts();
+  const std::scoped_lock lock(mutex);
+  const auto found = by_handle.find(handle);
+  return found != by_handle.end() ? found->second.lock() : nullptr;
+}
+
 }  // namespace
+
+ContextState::~ContextState() {
+  if (owned == nullptr || driver_is_gone()) return;
+  {
+    const std::scoped_lock lock(green_contexts().mutex);
+    green_contexts().by_handle.erase(handle);
+  }
+  CUSPID_CU_RELEASE(cuGreenCtxDestroy, owned);
+}
+
+Context adopt_green_context(CUgreenCtx green, int device) {
+  const auto state = std::make_shared<ContextState>(nullptr, device, green);
+  CUSPID_CU(cuCtxFromGreenCtx, &state->handle, green);
+  const std::scoped_lock lock(green_contexts().mutex);
+  green_contexts().by_handle[state->handle] = state;
+  return {state, state->handle};
+}
 
 int device_count() {
   static const int count = [] {
@@ -34,10 +72,11 @@ Context find_context(CUcontext handle) {
     const Context* primary = primary_contexts().find(device);
     if (primary != nullptr && primary->native() == handle) return *primary;
   }
+  if (auto green = find_green_context(handle)) return {std::move(green), handle};
   const ContextScope scope(handle);
   CUdevice device = 0;
   CUSPID_CU(cuCtxGetDevice, &device);
-  return {std::make_shared<ContextState>(ContextState{handle, device}), handle};
+  return {std::make_shared<ContextState>(handle, device), handle};
 }
 
 }  // namespace cuspid::detail

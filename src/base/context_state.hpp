@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cuspid/context.hpp"
+#include "cuspid/error.hpp"
 #include "loader/entries/device.hpp"
 
 namespace cuspid::detail {
@@ -10,6 +11,9 @@ namespace cuspid::detail {
 struct ContextState {
   CUcontext handle;
   int device;
+  CUgreenCtx owned = nullptr;  ///< Set for a green context that cuspid made.
+
+  ~ContextState();
 };
 
 /// How many devices the driver shows.
@@ -18,8 +22,11 @@ int device_count();
 /// Retains the primary context of a device at the first call, and never releases it.
 const Context& primary_context(int device);
 
-/// Returns the context with this handle: a primary one, or else a borrowed one.
+/// Returns the context with this handle: one that cuspid holds, or else a borrowed one.
 Context find_context(CUcontext handle);
+
+/// Takes over a green context, which find_context() then knows.
+Context adopt_green_context(CUgreenCtx green, int device);
 
 /// The thread's current context, or null.
 inline CUcontext current_context_handle() {
@@ -47,5 +54,18 @@ class ContextScope {
  private:
   bool pushed_;
 };
+
+/// For a destructor whose driver calls need `context` current. `body` may throw Error.
+template <class Body>
+void release_in(const Context& context, const char* what, const Body& body) noexcept {
+  if (driver_is_gone()) return;
+  const native::HostUnlocked unlocked;
+  try {
+    const ContextScope scope(context);
+    body();
+  } catch (const Error& error) {
+    report_failed_release(static_cast<CUresult>(error.code()), what);
+  }
+}
 
 }  // namespace cuspid::detail

@@ -3,8 +3,18 @@
 #include "base/context_state.hpp"
 #include "cuspid/device.hpp"
 #include "device/wait.hpp"
+#include "loader/entries/partition.hpp"
 
 namespace cuspid {
+namespace {
+
+/// The driver holds no reference to a current context, so the thread does.
+void keep_while_current(Owner context) {
+  thread_local Owner kept;
+  kept = std::move(context);
+}
+
+}  // namespace
 
 std::optional<Context> Context::current() {
   CUcontext handle = detail::current_context_handle();
@@ -19,10 +29,29 @@ Context Context::from_native(CUcontext context) {
 
 Device Context::device() const { return Device(state().device); }
 
+bool Context::is_green() const {
+  if (state().owned != nullptr) return true;
+  if (share().use_count() == 0) return false;  // Only primary contexts count no references.
+  // Of a borrowed context, the driver tells only through its default stream.
+  const detail::ContextScope scope(*this);
+  CUgreenCtx green = nullptr;
+  CUSPID_CU(cuStreamGetGreenCtx, CU_STREAM_LEGACY, &green);
+  return green != nullptr;
+}
+
+Stream Context::create_stream(const StreamOptions& options) const {
+  if (!is_green()) {
+    throw std::runtime_error(
+        "Context.create_stream is only supported on green contexts; use Device.create_stream");
+  }
+  return Stream(*this, options);
+}
+
 std::optional<Context> Context::set_current() const {
   CUcontext handle = checked_native();
   auto previous = current();
   CUSPID_CU(cuCtxSetCurrent, handle);
+  keep_while_current(share());
   return previous;
 }
 
@@ -42,6 +71,15 @@ void Context::close() {
         "a Context cannot be closed while it is current; make another one current first");
   }
   Handle::close();
+}
+
+CurrentContext::CurrentContext(const Device& device) : CurrentContext(device.primary_context()) {}
+
+CurrentContext::~CurrentContext() {
+  if (detail::driver_is_gone()) return;
+  if (const CUresult status = CUSPID_CU_STATUS(cuCtxSetCurrent, previous_ ? previous_->native() : nullptr))
+    return detail::report_failed_release(status, "restoring the current context");
+  keep_while_current(previous_ ? previous_->share() : nullptr);
 }
 
 }  // namespace cuspid

@@ -6,6 +6,7 @@
 #include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
+#include "loader/entries/memory.hpp"
 
 namespace cuspid {
 namespace {
@@ -71,6 +72,13 @@ Version Device::compute_capability() const {
 std::string Device::arch() const {
   const auto [major, minor] = compute_capability();
   return std::to_string(major * 10 + minor);
+}
+
+MemoryInfo Device::memory_info() const {
+  const detail::ContextScope scope(context());
+  MemoryInfo info{};
+  CUSPID_CU(cuMemGetInfo, &info.free, &info.total);
+  return info;
 }
 
 bool Device::can_access_peer(const Device& peer) const {

@@ -15,6 +15,8 @@ namespace cuspid {
 namespace {
 
 Stream make_stream(const Context& context, const StreamOptions& options) {
+  if (!options.nonblocking && context.is_green())
+    throw std::invalid_argument("a stream of a green context must be non-blocking");
   const detail::ContextScope scope(context);
   int least = 0;
   int greatest = 0;

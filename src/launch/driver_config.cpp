@@ -32,12 +32,18 @@ DriverConfig::DriverConfig(const LaunchConfig& config, const Kernel& kernel, con
     require(excess(grid) == 0);
     add_attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(cluster->x), narrow(cluster->y),
                                                                        narrow(cluster->z)};
+    if (cluster->x * cluster->y > portable_cluster_size / cluster->z)
+      opt_into_large_clusters(kernel, stream.device());
   }
   if (config.is_cooperative) [[unlikely]]
     add_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
   if (config.programmatic_stream_serialization) [[unlikely]] {
     add_attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
         .programmaticStreamSerializationAllowed = 1;
+  }
+  if (config.attributes) [[unlikely]] {
+    check_launch_attributes(config, stream);
+    add_attributes(*config.attributes);
   }
   config_.gridDimX = narrow(grid.x);
   config_.gridDimY = narrow(grid.y);
@@ -54,6 +60,16 @@ DriverConfig::DriverConfig(const LaunchConfig& config, const Kernel& kernel, con
 
 CUlaunchAttributeValue& DriverConfig::add_attribute(CUlaunchAttributeID id) {
   return (attributes_[config_.numAttrs++] = {.id = id}).value;
+}
+
+void opt_into_large_clusters(const Kernel& kernel, const Device& device) {
+  if (!device.properties().cluster_launch() ||
+      kernel.attribute(KernelAttribute::non_portable_cluster_size_allowed, device) != 0) {
+    return;
+  }
+  const RelaxedCaptureScope relaxed;
+  CUSPID_CU(cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1, kernel.native(),
+            device.ordinal());
 }
 
 void opt_into_shared_memory(const Kernel& kernel, std::size_t size, const Device& device) {

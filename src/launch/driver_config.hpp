@@ -20,10 +20,20 @@ class DriverConfig {
 
  private:
   CUlaunchAttributeValue& add_attribute(CUlaunchAttributeID id);
+  void add_attributes(const LaunchAttributes& attributes);
 
   CUlaunchConfig config_;
-  std::array<CUlaunchAttribute, 3> attributes_;
+  std::array<CUlaunchAttribute, 11> attributes_;
 };
+
+std::string to_text(const Dim3& extents);
+
+/// Throws std::invalid_argument for attributes that the driver would refuse, clamp or ignore.
+void check_launch_attributes(const LaunchConfig& config, const Stream& stream);
+
+/// Clusters of more blocks than this work on some devices only, and the kernel must opt in.
+inline constexpr std::int64_t portable_cluster_size = 8;
+void opt_into_large_clusters(const Kernel& kernel, const Device& device);
 
 /// Lets the kernel use this much dynamic shared memory on the device, if the device has that much.
 /// It comes before the launch because a refused launch invalidates a capture.

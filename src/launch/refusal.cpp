@@ -3,16 +3,14 @@
 #include "cuspid/launch.hpp"
 #include "cuspid/native/text.hpp"
 #include "cuspid/occupancy.hpp"
+#include "cuspid/partition.hpp"
 #include "launch/driver_config.hpp"
 
 namespace cuspid {
 namespace {
 
-constexpr std::int64_t portable_cluster_size = 8;
+using detail::to_text;
 
-std::string to_text(const Dim3& extents) {
-  return concat('(', extents.x, ", ", extents.y, ", ", extents.z, ')');
-}
 std::int64_t volume(const Dim3& extents) { return extents.x * extents.y * extents.z; }
 bool exceeds(const Dim3& extents, const Dim3& limit) {
   return extents.x > limit.x || extents.y > limit.y || extents.z > limit.z;
@@ -43,7 +41,7 @@ std::string broken_block_limit(const Dim3& block, const Kernel& kernel, const De
   return {};
 }
 
-std::string broken_grid_limit(const LaunchConfig& config, const Kernel& kernel, const Device& device) {
+std::string broken_grid_limit(const LaunchConfig& config, const Device& device) {
   const DeviceProperties limits = device.properties();
   const Dim3 largest(limits.max_grid_dim_x(), limits.max_grid_dim_y(), limits.max_grid_dim_z());
   const Dim3 cluster = config.cluster.value_or(Dim3());
@@ -51,12 +49,26 @@ std::string broken_grid_limit(const LaunchConfig& config, const Kernel& kernel, 
     return concat("grid ", to_text(config.grid), config.cluster ? " of clusters " + to_text(cluster) : "",
                   " exceeds the device's limit of ", to_text(largest), " blocks");
   }
-  if (volume(cluster) > portable_cluster_size &&
-      kernel.attribute(KernelAttribute::non_portable_cluster_size_allowed, device) == 0) {
-    return concat("cluster ", to_text(cluster), " has ", volume(cluster),
-                  " blocks, above the portable limit of ", portable_cluster_size);
-  }
   return {};
+}
+
+std::string broken_cluster_limit(const LaunchConfig& config, const Kernel& kernel, const Stream& stream) {
+  if (!config.cluster) return {};
+  const Device device = stream.device();
+  using enum KernelAttribute;
+  const Dim3 required(kernel.attribute(required_cluster_width, device),
+                      kernel.attribute(required_cluster_height, device),
+                      kernel.attribute(required_cluster_depth, device));
+  if (required.x != 0 && required != *config.cluster) {
+    return concat("cluster ", to_text(*config.cluster), " differs from the ", to_text(required),
+                  " that its __cluster_dims__ demands");
+  }
+  const int most =
+      Occupancy(kernel, device)
+          .max_potential_cluster_size({.block = config.block, .shmem_size = config.shmem_size}, stream);
+  if (volume(*config.cluster) <= most) return {};
+  return concat("cluster ", to_text(*config.cluster), " has ", volume(*config.cluster),
+                " blocks, above the limit of ", most, " for this kernel on this device");
 }
 
 std::string broken_shared_limit(std::size_t size, const Kernel& kernel, const Device& device) {
@@ -68,11 +80,13 @@ std::string broken_shared_limit(std::size_t size, const Kernel& kernel, const De
 }
 
 [[noreturn]] void refuse_cooperative_grid(const LaunchConfig& config, const Kernel& kernel,
-                                          const Device& device) {
+                                          const Context& context) {
+  const Device device = context.device();
   const int per_multiprocessor =
       Occupancy(kernel, device)
           .max_active_blocks_per_multiprocessor(static_cast<int>(volume(config.block)), config.shmem_size);
-  const int multiprocessors = device.properties().multiprocessor_count();
+  const int multiprocessors =
+      context.is_green() ? context.resources().sm().sm_count() : device.properties().multiprocessor_count();
   fail<std::invalid_argument>("kernel '", kernel.name(), "': a cooperative grid of ",
                               volume(config.grid) * volume(config.cluster.value_or(Dim3())),
                               " blocks exceeds the limit of what can run at once: at most ",
@@ -81,6 +95,10 @@ std::string broken_shared_limit(std::size_t size, const Kernel& kernel, const De
 }
 
 }  // namespace
+
+std::string detail::to_text(const Dim3& extents) {
+  return concat('(', extents.x, ", ", extents.y, ", ", extents.z, ')');
+}
 
 void check_launch_features(const LaunchConfig& config, const Device& device) {
   if (config.cluster && !device.properties().cluster_launch()) {
@@ -100,16 +118,16 @@ void detail::explain_refusal(CUresult status, const char* call, const LaunchConf
   check_positive("cluster", config.cluster.value_or(Dim3()));
   check_positive("block", config.block);
   if (status == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
-    refuse_cooperative_grid(config, kernel, stream.device());
+    refuse_cooperative_grid(config, kernel, stream.context());
   if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
       status == CUDA_ERROR_INVALID_CLUSTER_SIZE) {
     const Device device = stream.device();
     check_launch_features(config, device);
-    for (const std::string& reason :
-         {broken_block_limit(config.block, kernel, device), broken_grid_limit(config, kernel, device),
-          broken_shared_limit(config.shmem_size, kernel, device)}) {
-      if (!reason.empty()) throw_status(status, concat("kernel '", kernel.name(), "': ", reason));
-    }
+    std::string reason = broken_block_limit(config.block, kernel, device);
+    if (reason.empty()) reason = broken_grid_limit(config, device);
+    if (reason.empty()) reason = broken_shared_limit(config.shmem_size, kernel, device);
+    if (reason.empty()) reason = broken_cluster_limit(config, kernel, stream);
+    if (!reason.empty()) throw_status(status, concat("kernel '", kernel.name(), "': ", reason));
   }
   native::throw_driver_error(status, concat(call, " of kernel '", kernel.name(), "'").c_str());
 }

@@ -20,6 +20,7 @@ __version__ = "1.2.0"  # The level of cuda.core's API, which programs gate featu
 
 _HOMES = {
     "_device_options": "EventOptions StreamOptions",
+    "_launch_attributes": "AccessPolicyWindow LaunchAttributes",
     "_program_options": "ProgramOptions",
     "_linker": "Linker LinkerOptions",
     "_resources": "MemoryResource DeviceMemoryResource DeviceMemoryResourceOptions PinnedMemoryResource "

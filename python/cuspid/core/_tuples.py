@@ -8,6 +8,11 @@ class ComputeCapability(NamedTuple):
     minor: int
 
 
+class MemoryInfo(NamedTuple):
+    free: int
+    total: int
+
+
 class ParamInfo(NamedTuple):
     offset: int
     size: int

@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from cuspid._core import SMResource, WorkqueueResource
 
 __all__ = [
+    "AccessPropertyType",
     "AddressModeType",
     "ArrayFormatType",
+    "ClusterSchedulingPolicyType",
     "CompilerBackendType",
     "DevicePointerType",
     "DeviceResourcesType",
@@ -19,6 +21,7 @@ __all__ = [
     "GraphMemoryType",
     "IsStreamType",
     "ManagedMemoryLocationType",
+    "MemSyncDomainType",
     "ObjectCodeFormatType",
     "PCHStatusType",
     "ProcessStateType",
@@ -183,3 +186,25 @@ class WorkqueueSharingScopeType(StrEnum):
 
     DEVICE_CTX = "device_ctx"
     GREEN_CTX_BALANCED = "green_ctx_balanced"
+
+
+class ClusterSchedulingPolicyType(StrEnum):
+    """Whether a cluster's blocks are spread over multiprocessors, or put wherever there is room."""
+
+    SPREAD = "spread"
+    LOAD_BALANCING = "load_balancing"
+
+
+class MemSyncDomainType(StrEnum):
+    """Whose writes a kernel's fences wait for. `remote` isolates traffic to other devices."""
+
+    LOCAL = "local"
+    REMOTE = "remote"
+
+
+class AccessPropertyType(StrEnum):
+    """How long the L2 cache should keep what a kernel touches."""
+
+    NORMAL = "normal"
+    STREAMING = "streaming"
+    PERSISTING = "persisting"

@@ -1,5 +1,6 @@
 #include "bindings/handle.hpp"
 #include "device/device.hpp"
+#include "device/stream.hpp"
 
 namespace cuspid::python {
 
@@ -13,6 +14,14 @@ void bind_context(nb::module_& m) {
   };
   type.def_prop_ro("handle", handle, "The CUcontext, or None once closed.")
       .def_prop_ro("is_closed", [](const Context& self) { return self.is_closed(); })
+      .def_prop_ro("is_green", [](Context self) { return !self.is_closed() && self.is_green(); })
+      .def(
+          "create_stream",
+          [](Context self, nb::handle options) {
+            const StreamOptions settings = stream_options_argument(options);
+            return unlocked([&] { return self.create_stream(settings); });
+          },
+          "options"_a = nb::none(), "Make a stream whose kernels run on this green context's share.")
       .def("close", &Context::close, "Give up this reference. Streams and events keep their context alive.")
       .def("__repr__", [](const Context& self) {
         return concat("<Context handle=", native::hex(self.native()),

@@ -1,5 +1,7 @@
 #include "device/device.hpp"
 
+#include <forward_list>
+
 #include "common/errors.hpp"
 #include "cuspid/version.hpp"
 #include "device/stream.hpp"
@@ -44,6 +46,26 @@ nb::object set_current(const ThreadDevice& self, std::optional<Context> context)
   if (context) return nb::cast(unlocked([&] { return self.device.set_current(*context); }));
   unlocked([&] { self.device.set_current(); });
   return nb::none();
+}
+
+/// One scope for each `with device:` block that the thread is in, innermost first.
+thread_local std::forward_list<CurrentContext> open_blocks;
+
+nb::handle enter_device(nb::pointer_and_handle<ThreadDevice> self) {
+  unlocked([&] { open_blocks.emplace_front(self.p->device); });
+  return self.h;
+}
+
+void exit_device(const ThreadDevice& /*self*/, const nb::args& /*exception*/) {
+  if (open_blocks.empty())
+    throw std::runtime_error("a `with Device` block must end in the thread that began it");
+  open_blocks.pop_front();
+}
+
+nb::object memory_info(const ThreadDevice& self) {
+  static constinit Imported type("cuspid.core._tuples", "MemoryInfo");
+  const auto [free, total] = unlocked([&] { return self.device.memory_info(); });
+  return (*type)(free, total);
 }
 
 Stream create_stream(const ThreadDevice& self, nb::handle foreign, nb::handle options) {
@@ -115,6 +137,7 @@ void bind_device(nb::module_& m) {
           "arch", [](const ThreadDevice& self) { return self.device.arch(); },
           "The compute capability as text, such as '90'.")
       .def_prop_ro("compute_capability", &compute_capability)
+      .def_prop_ro("memory_info", &memory_info, "The free and the total memory, in bytes.")
       .def_prop_ro("properties",
                    [](ThreadDevice& self) {
                      if (!self.properties.is_valid()) self.properties = wrap(self.device.properties());
@@ -139,6 +162,8 @@ void bind_device(nb::module_& m) {
       .def(
           "sync", [](const ThreadDevice& self) { unlocked([&] { self.device.sync(); }); },
           "Block until this device's work is done.")
+      .def("__enter__", &enter_device, "Make the primary context current until the block ends.")
+      .def("__exit__", &exit_device)
       .def("__int__", [](const ThreadDevice& self) { return self.device.ordinal(); })
       .def(
           "__eq__", [](const ThreadDevice& a, const ThreadDevice& b) { return a.device == b.device; },

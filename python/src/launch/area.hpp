@@ -5,6 +5,9 @@
 
 namespace cuspid::python {
 
+/// Takes an int or a tuple of up to three, for a field of LaunchConfig.
+Dim3 extents_argument(nb::handle value, const char* field);
+
 /// Checks the arguments of Python's LaunchConfig and converts them.
 LaunchConfig make_launch_config(nb::handle grid, nb::handle cluster, nb::handle block, nb::handle shmem_size,
                                 nb::handle is_cooperative, nb::handle programmatic_stream_serialization);

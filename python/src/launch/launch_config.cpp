@@ -2,6 +2,7 @@
 
 #include "cuspid/launch.hpp"
 #include "launch/area.hpp"
+#include "launch/launch_attributes.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -11,6 +12,8 @@ namespace {
                               " must be an int or a tuple of up to 3 ints, each at least 1; got ",
                               repr_of(value));
 }
+
+}  // namespace
 
 Dim3 extents_argument(nb::handle value, const char* field) {
   const auto extent = [&](PyObject* item) {
@@ -26,6 +29,8 @@ Dim3 extents_argument(nb::handle value, const char* field) {
   for (Py_ssize_t i = 0; i < count; ++i) extents[i] = extent(PyTuple_GET_ITEM(value.ptr(), i));
   return {extents[0], extents[1], extents[2]};
 }
+
+namespace {
 
 std::optional<Dim3> cluster_argument(nb::handle value) {
   if (value.is_none()) return std::nullopt;
@@ -43,14 +48,17 @@ nb::object to_tuple(const std::optional<Dim3>& extents) {
 
 nb::tuple config_fields(const LaunchConfig& self) {
   return nb::make_tuple(to_tuple(self.grid), to_tuple(self.cluster), to_tuple(self.block), self.shmem_size,
-                        self.is_cooperative, self.programmatic_stream_serialization);
+                        self.is_cooperative, self.programmatic_stream_serialization,
+                        launch_attributes_object(self.attributes));
 }
 
 void construct_config(LaunchConfig* self, nb::handle grid, nb::handle cluster, nb::handle block,
                       nb::handle shmem_size, nb::handle is_cooperative,
-                      nb::handle programmatic_stream_serialization) {
+                      nb::handle programmatic_stream_serialization, nb::handle attributes) {
   new (self) LaunchConfig(make_launch_config(grid, cluster, block, shmem_size, is_cooperative,
                                              programmatic_stream_serialization));
+  if (!attributes.is_none()) [[unlikely]]
+    self->attributes = launch_attributes_argument(attributes);
 }
 
 }  // namespace
@@ -70,7 +78,7 @@ void bind_launch_config(nb::module_& m) {
                            "The shape of a launch. With `cluster`, `grid` counts clusters instead of blocks.")
       .def("__init__", &construct_config, "grid"_a = nb::none(), "cluster"_a = nb::none(),
            "block"_a = nb::none(), "shmem_size"_a = nb::none(), "is_cooperative"_a.none() = false,
-           "programmatic_stream_serialization"_a.none() = false)
+           "programmatic_stream_serialization"_a.none() = false, "attributes"_a = nb::none())
       .def_prop_rw(
           "grid", [](const LaunchConfig& self) { return to_tuple(self.grid); },
           [](LaunchConfig& self, nb::handle value) { self.grid = extents_argument(value, "grid"); })
@@ -85,6 +93,14 @@ void bind_launch_config(nb::module_& m) {
           [](LaunchConfig& self, nb::handle value) { self.shmem_size = shmem_argument(value); }, may_be_none)
       .def_rw("is_cooperative", &LaunchConfig::is_cooperative)
       .def_rw("programmatic_stream_serialization", &LaunchConfig::programmatic_stream_serialization)
+      .def_prop_rw(
+          "attributes", [](const LaunchConfig& self) { return launch_attributes_object(self.attributes); },
+          [](LaunchConfig& self, nb::handle value) {
+            // Dropping an event releases the GIL, so the old value goes only once the new one is in place.
+            auto attributes = launch_attributes_argument(value);
+            self.attributes.swap(attributes);
+          },
+          may_be_none)
       .def(
           "__eq__", [](const LaunchConfig& a, const LaunchConfig& b) { return a == b; }, nb::is_operator())
       .def("__hash__", [](const LaunchConfig& self) { return nb::hash(config_fields(self)); })
@@ -93,9 +109,10 @@ void bind_launch_config(nb::module_& m) {
              return nb::make_tuple(self.h.type(), config_fields(*self.p));
            })
       .def("__repr__", [](const LaunchConfig& self) {
-        return nb::str(
-                   "LaunchConfig(grid={}, cluster={}, block={}, shmem_size={}, is_cooperative={}, "
-                   "programmatic_stream_serialization={})")
+        const std::string form =
+            "LaunchConfig(grid={}, cluster={}, block={}, shmem_size={}, is_cooperative={}, "
+            "programmatic_stream_serialization={}";
+        return nb::cast(form + (self.attributes ? ", attributes={})" : ")"))
             .attr("format")(*config_fields(self));
       });
 }
