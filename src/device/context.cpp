@@ -77,9 +77,11 @@ CurrentContext::CurrentContext(const Device& device) : CurrentContext(device.pri
 
 CurrentContext::~CurrentContext() {
   if (detail::driver_is_gone()) return;
-  if (const CUresult status = CUSPID_CU_STATUS(cuCtxSetCurrent, previous_ ? previous_->native() : nullptr))
-    return detail::report_failed_release(status, "restoring the current context");
-  keep_while_current(previous_ ? previous_->share() : nullptr);
+  if (const CUresult status = CUSPID_CU_STATUS(cuCtxSetCurrent, previous_ ? previous_->native() : nullptr)) {
+    detail::report_failed_release(status, "restoring the current context");
+  } else {
+    keep_while_current(previous_ ? previous_->share() : nullptr);
+  }
 }
 
 }  // namespace cuspid

@@ -1,7 +1,5 @@
 #include "device/device.hpp"
 
-#include <forward_list>
-
 #include "common/errors.hpp"
 #include "cuspid/version.hpp"
 #include "device/stream.hpp"
@@ -48,18 +46,25 @@ nb::object set_current(const ThreadDevice& self, std::optional<Context> context)
   return nb::none();
 }
 
-/// One scope for each `with device:` block that the thread is in, innermost first.
-thread_local std::forward_list<CurrentContext> open_blocks;
+/// A `with device:` block that the thread is in.
+struct DeviceBlock {
+  CurrentContext scope;
+  DeviceBlock* outer;
+};
+
+// Not owning, so that a thread which ends inside a block runs no driver call as it goes.
+thread_local DeviceBlock* innermost_block = nullptr;
 
 nb::handle enter_device(nb::pointer_and_handle<ThreadDevice> self) {
-  unlocked([&] { open_blocks.emplace_front(self.p->device); });
+  innermost_block =
+      unlocked([&] { return new DeviceBlock{CurrentContext(self.p->device), innermost_block}; });
   return self.h;
 }
 
 void exit_device(const ThreadDevice& /*self*/, const nb::args& /*exception*/) {
-  if (open_blocks.empty())
+  if (innermost_block == nullptr)
     throw std::runtime_error("a `with Device` block must end in the thread that began it");
-  open_blocks.pop_front();
+  delete std::exchange(innermost_block, innermost_block->outer);
 }
 
 nb::object memory_info(const ThreadDevice& self) {
