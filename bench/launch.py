@@ -10,9 +10,10 @@ from bench.harness import Burst, Report, Target, native, peer, statement
 
 PARAMETERS = "float a{0}, float* x{0}, float* y{0}, int n{0}"
 SOURCE = "\n".join(
-    f'extern "C" __global__ void take_{4 * groups}({", ".join(map(PARAMETERS.format, range(groups)))}) {{}}'
+    f"__global__ void take_{4 * groups}({', '.join(map(PARAMETERS.format, range(groups)))}) {{}}"
     for groups in (0, 1, 4)
 )
+NAMES = ["take_0", "take_4", "take_16"]
 NUMPY_SCALARS = {"a": np.float32(2), "n": np.int32(0)}
 
 
@@ -28,7 +29,7 @@ class Launcher:
         device.set_current()
         self.core = core
         self.stream = core.Stream.from_handle(stream_handle)
-        self.code = core.Program(SOURCE, "c++").compile("cubin")
+        self.code = core.Program(SOURCE, "c++").compile("cubin", NAMES)
         self.buffer = device.allocate(1024, stream=self.stream)
 
     def case(self, call: str, count: int, **names: Any) -> Burst:
@@ -54,7 +55,7 @@ def cupy_case(count: int, stream: cuspid.core.Stream) -> Burst | None:
     call = f"kernel((1,), (32,), ({arguments(count)}), stream=stream)"
     return statement(
         call,
-        kernel=cupy.RawKernel(SOURCE, f"take_{count}"),
+        kernel=cupy.RawModule(code=SOURCE, name_expressions=NAMES).get_function(f"take_{count}"),
         stream=cupy.cuda.Stream.from_external(stream),
         x=cupy.empty(256, np.float32),
         **NUMPY_SCALARS,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/direct_store.hpp"
 #include "cuspid/kernel.hpp"
 #include "loader/entries/compile.hpp"
 
@@ -14,6 +15,7 @@ namespace cuspid::detail {
 /// What every launch of a kernel needs, worked out once.
 struct LaunchPlan {
   std::vector<Parameter> parameters;
+  std::vector<DirectStore> stores;   ///< One for each parameter.
   std::size_t size = 0;              ///< Of all the arguments, packed.
   std::size_t free_shared_size = 0;  ///< Dynamic shared memory up to this needs no opt-in.
 };

@@ -26,7 +26,7 @@ class PackedArguments {
   std::size_t size_;
   std::array<void*, 5> extra_;
   std::unique_ptr<std::byte[]> large_;
-  alignas(64) std::array<std::byte, 4096> small_;
+  alignas(64) std::array<std::byte, 4096 + DirectStore::width> small_;
 };
 
 /// Converts one argument into `out`, which has room for `parameter.size` bytes.

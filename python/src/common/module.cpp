@@ -1,7 +1,11 @@
+#include <pthread.h>
+
 #include <map>
 
 #include "common/binding.hpp"
+#include "common/borrowed.hpp"
 #include "common/errors.hpp"
+#include "common/shortcut.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "cuspid/native/library_search.hpp"
 
@@ -67,6 +71,8 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(false);  // Daemon threads rightly hold objects to the end.
   nb::register_exception_translator(translate_error);
   connect_library();
+  pthread_atfork(nullptr, nullptr, Loan::forget_all);
+  m.attr("_general_members") = general_members();
   bind_device_area(m);
   bind_memory_area(m);
   bind_compile_area(m);

@@ -1,6 +1,6 @@
 #include "device/device.hpp"
 
-#include "common/errors.hpp"
+#include "common/shortcut.hpp"
 #include "cuspid/version.hpp"
 #include "device/stream.hpp"
 
@@ -29,15 +29,11 @@ nb::object find_device(nb::handle device_id) {
 PyObject* call_device_class(PyObject* type, PyObject* const* arguments, std::size_t flags,
                             PyObject* keywords) {
   const Py_ssize_t count = PyVectorcall_NARGS(flags);
-  try {
-    if (keywords == nullptr && count <= 1)
-      return find_device(count == 1 ? arguments[0] : Py_None).release().ptr();
+  return result_or_null([&] {
+    if (keywords == nullptr && count <= 1) return find_device(count == 1 ? arguments[0] : Py_None);
     const nb::object by_keyword = nb::handle(type).attr("_find");
-    return PyObject_Vectorcall(by_keyword.ptr(), arguments, flags, keywords);
-  } catch (...) {
-    set_error_from_exception();
-    return nullptr;
-  }
+    return nb::steal(PyObject_Vectorcall(by_keyword.ptr(), arguments, flags, keywords));
+  });
 }
 
 nb::object set_current(const ThreadDevice& self, std::optional<Context> context) {
@@ -85,6 +81,12 @@ Stream create_stream(const ThreadDevice& self, nb::handle foreign, nb::handle op
 nb::object create_event(const ThreadDevice& self, nb::handle options) {
   const EventOptions settings = event_options_argument(options);
   return wrap(unlocked([&] { return self.device.create_event(settings); }));
+}
+
+nb::object create_plain_event(const Call& call) {
+  const ThreadDevice* self = instance<ThreadDevice>(call.self);
+  if (self == nullptr || !call.is(0)) return {};
+  return wrap(unlocked([&] { return self->device.create_event(); }));
 }
 
 nb::object compute_capability(const ThreadDevice& self) {
@@ -181,6 +183,7 @@ void bind_device(nb::module_& m) {
       .def("__repr__", [](const ThreadDevice& self) {
         return concat("<Device ", self.device.ordinal(), " (", self.device.name(), ")>");
       });
+  add_shortcut<create_plain_event>(type, "create_event");
   bound_type<ThreadDevice>->tp_vectorcall = call_device_class;
 
   m.def("driver_version", [] {

@@ -1,8 +1,19 @@
 #include "bindings/handle.hpp"
+#include "common/borrowed.hpp"
+#include "common/shortcut.hpp"
 #include "device/device.hpp"
 #include "device/stream.hpp"
 
 namespace cuspid::python {
+
+namespace {
+
+bool event_is_done(const Event& self) {
+  const Borrowed event(self);
+  return unlocked([&] { return event->is_done(); });
+}
+
+}  // namespace
 
 EventOptions event_options_argument(nb::handle options) {
   if (options.is_none()) return {};
@@ -21,12 +32,11 @@ void bind_event(nb::module_& m) {
   type.def(
           "sync", [](Event self) { unlocked([&] { self.sync(); }); },
           "Block until the work before the event is done.")
-      .def_prop_ro("is_done", [](Event self) { return unlocked([&] { return self.is_done(); }); })
+      .def_prop_ro("is_done", &event_is_done)
       .def(
           "__sub__", [](Event self, Event start) { return unlocked([&] { return self - start; }); },
           nb::is_operator())
-      .def(
-          "close", [](Event& self) { self.close(); }, "Give up this reference to the event.")
+      .def("close", &close_handle<Event>, "Give up this reference to the event.")
       .def_prop_ro("is_closed", [](const Event& self) { return self.is_closed(); })
       .def_prop_ro("is_timing_enabled", [](const Event& self) { return self.options().timing_enabled; })
       .def_prop_ro("is_blocking_sync", [](const Event& self) { return self.options().blocking_sync; })
@@ -36,6 +46,7 @@ void bind_event(nb::module_& m) {
       .def_prop_ro("context", &Event::context)
       .def("__repr__",
            [](const Event& self) { return concat("<Event handle=", native::hex(self.native()), '>'); });
+  add_getter_shortcut<Event, event_is_done>(type, "is_done");
 }
 
 }  // namespace cuspid::python

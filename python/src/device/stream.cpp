@@ -1,7 +1,9 @@
 #include "device/stream.hpp"
 
 #include "bindings/handle.hpp"
+#include "common/borrowed.hpp"
 #include "common/owner.hpp"
+#include "common/shortcut.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "device/device.hpp"
 
@@ -23,6 +25,16 @@ nb::object record(Stream self, nb::handle event, nb::handle options) {
   return nb::borrow(event);
 }
 
+nb::object record_given_event(const Call& call) {
+  const Stream* self = instance<Stream>(call.self);
+  const Event* given = self != nullptr && call.is(1) ? call.get<Event>(0) : nullptr;
+  if (given == nullptr) return {};
+  const Borrowed stream(*self);
+  const Borrowed event(*given);
+  unlocked([&] { stream->record(*event); });
+  return nb::borrow(call.arguments[0]);
+}
+
 void wait_for(Stream self, nb::handle event_or_stream) {
   if (const Event* event = instance<Event>(event_or_stream)) {
     const Event held = *event;
@@ -40,7 +52,7 @@ void wait_for(Stream self, nb::handle event_or_stream) {
 
 void close_stream(nb::pointer_and_handle<Stream> self) {
   // The whole process shares these two objects.
-  if (!self.h.is(legacy_stream_object) && !self.h.is(per_thread_stream_object)) self.p->close();
+  if (!self.h.is(legacy_stream_object) && !self.h.is(per_thread_stream_object)) close_handle(*self.p);
 }
 
 std::string stream_repr(Stream self) {
@@ -137,6 +149,7 @@ void bind_stream(nb::module_& m) {
       .def_prop_ro("device", [](Stream self) { return device_object(self.device()); })
       .def_prop_ro("context", [](Stream self) { return self.context(); })
       .def("__repr__", &stream_repr);
+  add_shortcut<record_given_event>(type, "record");
 
   m.attr("LEGACY_DEFAULT_STREAM") = legacy_stream_object = wrap(Stream::legacy_default()).release();
   m.attr("PER_THREAD_DEFAULT_STREAM") = per_thread_stream_object =

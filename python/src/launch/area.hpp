@@ -12,6 +12,16 @@ Dim3 extents_argument(nb::handle value, const char* field);
 LaunchConfig make_launch_config(nb::handle grid, nb::handle cluster, nb::handle block, nb::handle shmem_size,
                                 nb::handle is_cooperative, nb::handle programmatic_stream_serialization);
 
+inline PyObject* const grid_keyword = PyUnicode_InternFromString("grid");
+inline PyObject* const block_keyword = PyUnicode_InternFromString("block");
+
+inline LaunchConfig plain_config(nb::handle grid, nb::handle block) {
+  LaunchConfig config;  // Braces would also clear the unused attributes.
+  config.grid = extents_argument(grid, "grid");
+  config.block = extents_argument(block, "block");
+  return config;
+}
+
 inline const LaunchConfig& config_argument(nb::handle config) {
   const LaunchConfig* given = instance<LaunchConfig>(config);
   if (given == nullptr) fail<TypeMismatch>("config must be a LaunchConfig, got ", class_of(config));

@@ -4,6 +4,7 @@
 
 #include "bindings/handle.hpp"
 #include "common/bytes_view.hpp"
+#include "common/shortcut.hpp"
 #include "launch/area.hpp"
 #include "launch/scalars.hpp"
 
@@ -24,11 +25,12 @@ void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(rea
   PyTypeObject* const type = Py_TYPE(object);
   if (type == bound_type<Buffer> && nb::inst_ready(object)) {
     const Buffer& buffer = *nb::inst_ptr<Buffer>(object);
-    return {Argument::Kind::pointer, 8, address(buffer.checked_native()), hold(buffer.share())};
+    return {Argument::Kind::pointer, 8, address(buffer.checked_native()),
+            &*borrowed_.push_back(buffer.share())};
   }
   if (type == &PyLong_Type) {
     int overflow = 0;
-    const std::int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    const std::int64_t value = long_value(object, overflow);
     if (overflow == 0) [[likely]]
       return {Argument::Kind::signed_integer, 0, static_cast<std::uint64_t>(value)};
   }
@@ -41,8 +43,9 @@ void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(rea
 }
 
 KernelArguments::KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects)
-    : kernel_(kernel), arguments_(objects.size()), owners_(objects.size()) {
-  for (PyObject* object : objects) arguments_.push_back(read(object));
+    : kernel_(kernel), arguments_(objects.size()), owners_(objects.size()), borrowed_(objects.size()) {
+  arguments_.append(objects,
+                    [this](PyObject* object) __attribute__((always_inline)) { return read(object); });
 }
 
 Argument KernelArguments::read_uncommon(nb::handle object) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "common/binding.hpp"
+#include "common/borrowed.hpp"
 #include "cuspid/argument.hpp"
 #include "cuspid/kernel.hpp"
 #include "launch/fixed_vector.hpp"
@@ -35,6 +36,7 @@ class KernelArguments {
   const Kernel& kernel_;
   FixedVector<Argument, usual_count> arguments_;
   FixedVector<Owner, usual_count> owners_;
+  FixedVector<Borrowed<Owner>, usual_count> borrowed_;
 };
 
 /// Reads the objects of one area as arguments, and returns nothing for any other object.

@@ -28,6 +28,17 @@ class FixedVector {
     return *item;
   }
 
+  /// Appends `make(value)` for each of `values`, built in place: a copy would read it back in other widths
+  /// than it was written in, which stalls the processor.
+  template <class Values, class Make>
+  [[gnu::always_inline]] void append(const Values& values, Make make) {
+    T* item = items_ + size_;
+    for (const auto& value : values) {
+      new (item++) T(make(value));
+      ++size_;
+    }
+  }
+
   [[nodiscard]] std::span<T> items() const noexcept { return {items_, size_}; }
 
  private:

@@ -1,6 +1,6 @@
 #include "cuspid/launch.hpp"
 
-#include "common/errors.hpp"
+#include "common/shortcut.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "device/stream.hpp"
 #include "launch/area.hpp"
@@ -9,9 +9,7 @@
 namespace cuspid::python {
 namespace {
 
-Stream launch_stream_argument(nb::handle stream) {
-  if (const Stream* known = instance<Stream>(stream)) [[likely]]
-    return *known;
+Stream other_launch_stream(nb::handle stream) {
   const bool is_builder = graph_builder_stream != nullptr && graph_builder_stream(stream);
   if (is_builder || !has_stream_protocol(stream)) return other_stream_argument(stream);
   native::warn(native::Warning::deprecation,
@@ -19,8 +17,8 @@ Stream launch_stream_argument(nb::handle stream) {
   return stream_from_protocol(stream);
 }
 
-/// `config` is a copy, as another thread may assign to the original's fields.
-void launch_objects(const Stream& stream, const LaunchConfig config, const Kernel& kernel,
+/// No other thread may be able to change `config`.
+void launch_objects(const Stream& stream, const LaunchConfig& config, const Kernel& kernel,
                     std::span<PyObject* const> objects) {
   const KernelArguments arguments(kernel, objects);
   const Unlocked scope;
@@ -29,8 +27,12 @@ void launch_objects(const Stream& stream, const LaunchConfig config, const Kerne
 
 void launch_objects(nb::handle stream, nb::handle config, nb::handle kernel,
                     std::span<PyObject* const> objects) {
-  const Stream ordered_on = launch_stream_argument(stream);
-  launch_objects(ordered_on, config_argument(config), kernel_argument(kernel), objects);
+  const auto launch_on = [&](const Stream& ordered_on) {
+    launch_objects(ordered_on, LaunchConfig(config_argument(config)), kernel_argument(kernel), objects);
+  };
+  if (const Stream* known = instance<Stream>(stream)) [[likely]]
+    return launch_on(*Borrowed(*known));
+  launch_on(other_launch_stream(stream));
 }
 
 /// Calls that name their arguments, or lack one, get nanobind's matching and error messages.
@@ -41,13 +43,10 @@ PyObject* launch_from_python(PyObject* /*module*/, PyObject* const* objects, Py_
                              PyObject* keywords) {
   if (keywords != nullptr || count < 3) [[unlikely]]
     return PyObject_Vectorcall(launch_by_keyword.ptr(), objects, count, keywords);
-  try {
+  return result_or_null([&] {
     launch_objects(objects[0], objects[1], objects[2], {objects + 3, objects + count});
-  } catch (...) {
-    set_error_from_exception();
-    return nullptr;
-  }
-  Py_RETURN_NONE;
+    return nb::none();
+  });
 }
 
 void call_kernel(const Kernel& self, const nb::args& arguments, nb::handle grid, nb::handle block,
@@ -55,6 +54,31 @@ void call_kernel(const Kernel& self, const nb::args& arguments, nb::handle grid,
   launch_objects(optional_stream_argument(stream),
                  make_launch_config(grid, cluster, block, shmem_size, is_cooperative, Py_False), self,
                  {PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()});
+}
+
+ternaryfunc call_kernel_in_general;
+
+/// The shortcut for a call whose keywords are `grid`, `block` and perhaps `stream`.
+PyObject* call_kernel_object(PyObject* self, PyObject* objects, PyObject* keywords) {
+  PyObject* grid = nullptr;
+  PyObject* block = nullptr;
+  const Stream* stream = nullptr;
+  PyObject* name = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t position = 0;
+       keywords != nullptr && PyDict_Next(keywords, &position, &name, &value) != 0;) {
+    if (name == grid_keyword) grid = value;
+    if (name == block_keyword) block = value;
+    if (name == stream_keyword) stream = instance<Stream>(value);
+  }
+  if (grid == nullptr || block == nullptr || PyDict_GET_SIZE(keywords) != (stream != nullptr ? 3 : 2))
+    return call_kernel_in_general(self, objects, keywords);
+  return result_or_null([&] {
+    launch_objects(*Borrowed(stream != nullptr ? *stream : Stream::default_stream()),
+                   plain_config(grid, block), kernel_argument(self),
+                   {PySequence_Fast_ITEMS(objects), static_cast<std::size_t>(PyTuple_GET_SIZE(objects))});
+    return nb::none();
+  });
 }
 
 }  // namespace
@@ -76,6 +100,7 @@ void bind_launch(nb::module_& m) {
                              "block"_a = nb::none(), "cluster"_a = nb::none(), "shmem_size"_a = nb::none(),
                              "is_cooperative"_a = false, "stream"_a = nb::none(),
                              "Queue the kernel, on the default stream unless another is given.");
+  call_kernel_in_general = std::exchange(bound_type<Kernel>->tp_call, call_kernel_object);
 }
 
 }  // namespace cuspid::python

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "common/shortcut.hpp"
 #include "cuspid/launch.hpp"
 #include "launch/area.hpp"
 #include "launch/launch_attributes.hpp"
@@ -18,7 +19,7 @@ namespace {
 Dim3 extents_argument(nb::handle value, const char* field) {
   const auto extent = [&](PyObject* item) {
     int overflow = 0;
-    const std::int64_t result = PyLong_Check(item) ? PyLong_AsLongLongAndOverflow(item, &overflow) : 0;
+    const std::int64_t result = PyLong_Check(item) ? long_value(item, overflow) : 0;
     if (result < 1) refuse_extents(value, field);
     return result;
   };
@@ -50,6 +51,11 @@ nb::tuple config_fields(const LaunchConfig& self) {
   return nb::make_tuple(to_tuple(self.grid), to_tuple(self.cluster), to_tuple(self.block), self.shmem_size,
                         self.is_cooperative, self.programmatic_stream_serialization,
                         launch_attributes_object(self.attributes));
+}
+
+nb::object construct_plain_config(const Call& call) {
+  if (!call.is(0, grid_keyword, block_keyword)) return {};
+  return wrap(plain_config(call.arguments[0], call.arguments[1]));
 }
 
 void construct_config(LaunchConfig* self, nb::handle grid, nb::handle cluster, nb::handle block,
@@ -115,6 +121,7 @@ void bind_launch_config(nb::module_& m) {
         return nb::cast(form + (self.attributes ? ", attributes={})" : ")"))
             .attr("format")(*config_fields(self));
       });
+  add_constructor_shortcut<LaunchConfig, construct_plain_config>();
 }
 
 }  // namespace cuspid::python

@@ -1,3 +1,4 @@
+#include "common/borrowed.hpp"
 #include "common/bytes_view.hpp"
 #include "common/owner.hpp"
 #include "device/stream.hpp"
@@ -24,7 +25,8 @@ nb::object buffer_from_handle(nb::type_object cls, nb::handle ptr, nb::handle si
 }
 
 void close_buffer(Buffer& self, nb::handle stream) {
-  stream.is_none() ? self.close() : self.close(stream_argument(stream));
+  if (!stream.is_none() && !self.is_closed()) self.set_deallocation_stream(stream_argument(stream));
+  close_handle(self);
 }
 
 void copy_from(Buffer self, nb::handle src, nb::handle stream) {
@@ -122,7 +124,7 @@ void bind_buffer(nb::module_& m) {
       .def_prop_ro("is_host_accessible", [](Buffer self) { return self.is_host_accessible(); })
       .def_prop_ro("is_managed", [](Buffer self) { return self.is_managed(); })
       .def("__enter__", [](nb::handle self) { return self; })
-      .def("__exit__", [](Buffer& self, const nb::args&) { self.close(); })
+      .def("__exit__", [](Buffer& self, const nb::args&) { close_handle(self); })
       .def("__repr__", [](const Buffer& self) {
         return concat("<Buffer ptr=", native::hex(self.native()), " size=", self.size(), '>');
       });

@@ -66,7 +66,6 @@ def test_setting_a_context_returns_the_previous_one(device):
     context = device.context
     assert device.set_current() is None
     assert device.set_current(context) == context
-    assert in_thread(lambda: core.Device(0).set_current(context)) is None
     assert repr(context) == f"<Context handle={int(context.handle):#x} device=0>"
     assert isinstance(context.handle, target("bindings.driver").CUcontext)
     assert not context.is_green

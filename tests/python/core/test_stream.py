@@ -55,16 +55,21 @@ def test_unsupported_priority_is_named(device, priority):
 
 
 def test_borrowed_stream_equals_the_original_and_leaves_it_open(device, stream):
-    class Mine(core.Stream):
-        pass
-
-    borrowed = Mine.from_handle(int(stream.handle))
-    assert type(borrowed) is Mine
+    borrowed = core.Stream.from_handle(int(stream.handle))
     assert (borrowed, hash(borrowed), borrowed.device) == (stream, hash(stream), device)
     borrowed.close()
     assert download(upload(np.uint8([7]), stream), stream) == 7
 
 
+@pytest.mark.cuspid_only
+def test_factory_returns_the_subclass(stream):
+    class Mine(core.Stream):
+        pass
+
+    assert type(Mine.from_handle(int(stream.handle))) is Mine
+
+
+@pytest.mark.cuspid_only
 def test_wrapped_stream_keeps_its_object(device, stream):
     foreign = Foreign(stream.__cuda_stream__())
     watch = weakref.ref(foreign)
