@@ -1,43 +1,94 @@
-# Every target installs what it needs into $(VENV) first.
+# Every target installs what it needs first, the Python packages into $(VENV).
 
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build/dev
 BUILD_TYPE ?= Release
+TESTS ?= ON
 
-export PATH := $(abspath $(VENV))/bin:$(PATH)
-export PYTHONPATH := $(abspath $(BUILD))/site
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+export PYTHONPATH = $(abspath $(BUILD))/site
 export CCACHE_BASEDIR := $(CURDIR)
 
-WHEELS = $(firstword $(wildcard $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13))
-CONFIGURE = $(VENV)/bin/cmake -G Ninja -S . --log-level=WARNING -DCUSPID_WERROR=ON -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) \
+CONFIGURE = $(BIN)/cmake -G Ninja -S . --log-level=WARNING -DCUSPID_WERROR=ON \
 	-DCMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
+BUILD_TOOLS = $(VENV)/requirements-dev.txt $(VENV)/requirements-bindgen.txt
+CPP_FILES = git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.c'
 
 # Python finds NVIDIA's wheels by itself; C++ programs are pointed at them.
+WHEELS = $$(echo $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13)
 WITH_WHEELS = CUDA_PATH=$(WHEELS)
 
-.PHONY: build test format
+.PHONY: build demo test bench sanitize coverage lint tidy format googletest
 
 build: $(BUILD)/build.ninja
-	$(VENV)/bin/ninja -C $(BUILD) $(TARGETS)
+	$(BIN)/ninja -C $(BUILD) $(TARGETS)
+
+demo: BUILD = build/demo
+demo:
+	$(MAKE) build BUILD=$(BUILD) TESTS=OFF
+	@if [ -z "$$CUSPID_DEVICE" ] && ! python -c 'import cuspid.core; cuspid.core.Device()' 2>/dev/null; then \
+		echo "There is no GPU here, so the demo runs on the CPU device (CUSPID_DEVICE=cpu)."; \
+		export CUSPID_DEVICE=cpu; \
+	fi; python examples/saxpy.py
 
 # The suite runs twice: on the CPU device, and with NVIDIA's compilers and whatever GPU there is.
-test: build
+test: build $(VENV)/requirements-test.txt
 	$(WITH_WHEELS) ctest --test-dir $(BUILD) --verbose
-	CUSPID_DEVICE=cpu python -m pytest -q
-	CUSPID_DEVICE=gpu python -m pytest -q
+	CUSPID_DEVICE=cpu $(WITH_WHEELS) python -m pytest -q -n auto --maxprocesses 8
+	CUSPID_DEVICE=gpu $(WITH_WHEELS) python -m pytest -q -n auto --maxprocesses 8
+
+bench: build
+	$(BIN)/python -m bench --json $(BUILD)/bench.json
+
+# These builds have no Python in them.
+sanitize: sanitize-address,undefined sanitize-thread
+sanitize-%: $(VENV)/requirements-dev.txt googletest
+	$(CONFIGURE) -B build/$(subst $(comma),-,$@) -DCMAKE_BUILD_TYPE=None -DCUSPID_PYTHON=OFF -DCUSPID_TESTS=ON \
+		-DCUSPID_SANITIZE=$* -DCUSPID_CUDA_INCLUDE_DIR=$(WHEELS)/include
+	$(BIN)/ninja -C build/$(subst $(comma),-,$@) cuspid_cpu cuspid_tests
+	$(WITH_WHEELS) ctest --test-dir build/$(subst $(comma),-,$@) --verbose -R cpu_device
+comma := ,
+
+coverage: BUILD = build/coverage
+coverage: $(VENV)/requirements-lint.txt
+	CXXFLAGS='--coverage -fprofile-update=atomic' $(MAKE) build BUILD=$(BUILD) BUILD_TYPE=None
+	find $(BUILD) \( -name '*.gcda' -o -name '.coverage*' \) -delete
+	COVERAGE_PROCESS_START=$(CURDIR)/pyproject.toml COVERAGE_FILE=$(abspath $(BUILD))/.coverage \
+		$(MAKE) test BUILD=$(BUILD)
+	$(BIN)/gcovr $(BUILD) --filter '(src|include|cpu/src|python/src)/' --exclude-noncode-lines \
+		--merge-mode-functions merge-use-line-min --sort uncovered-number
+	export COVERAGE_FILE=$(BUILD)/.coverage; coverage combine -q && coverage report
+
+lint: build $(VENV)/requirements-lint.txt
+	$(CPP_FILES) | xargs clang-format --dry-run -Werror
+	ruff check . && ruff format --check -q .
+	PYTHONPATH= mypy
+
+# It reads the project's own units of the build, generated and third-party ones apart.
+tidy: build $(VENV)/requirements-lint.txt
+	$(BIN)/run-clang-tidy.py -quiet -p $(BUILD) '^(?!.*(site-packages|/generated/))'
 
 format: $(VENV)/requirements-lint.txt
-	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' | xargs clang-format -i
+	$(CPP_FILES) | xargs clang-format -i
 	ruff check --fix-only -q . && ruff format -q .
 
-$(BUILD)/build.ninja: | $(VENV)/requirements-dev.txt $(VENV)/requirements-bindgen.txt
-	$(CONFIGURE) -B $(BUILD) -DCUSPID_TESTS=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
+googletest:
+	@echo '#include <gmock/gmock.h>' | $(CXX) -x c++ -E - >/dev/null 2>&1 || { \
+		echo "Installing GoogleTest, which the C++ tests need."; \
+		as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		if command -v dnf >/dev/null; then $$as_root dnf install -y gtest-devel gmock-devel; \
+		else $$as_root apt-get update && $$as_root apt-get install -y libgtest-dev libgmock-dev; fi; }
+
+$(BUILD)/build.ninja: | $(BUILD_TOOLS) $(if $(filter ON,$(TESTS)),googletest)
+	$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DCUSPID_TESTS=$(TESTS) \
+		-DPython_EXECUTABLE=$(BIN)/python
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
 # The copy records what is installed.
 $(VENV)/requirements-%.txt: requirements-%.txt | $(VENV)/bin/python
-	cmp -s $< $@ || $(VENV)/bin/python -m pip install --quiet -r $<
+	cmp -s $< $@ || $(BIN)/python -m pip install --quiet -r $<
 	cp $< $@

@@ -12,5 +12,5 @@ target_link_libraries(cuspid PRIVATE $<BUILD_INTERFACE:cuspid_cuda_headers> Thre
 target_compile_options(cuspid PRIVATE -fno-semantic-interposition)
 target_link_options(cuspid PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 
-install(TARGETS cuspid LIBRARY DESTINATION lib)
+install(TARGETS cuspid EXPORT cuspid LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/cuspid DESTINATION include)

@@ -14,6 +14,7 @@ __getattr__, __dir__ = lazy_attributes(
         "_array": "Array empty to_device to_host zeros",
         "_compile": "compile",
         "_core": "raw",
+        "_runner": "stand_in",
         "_errors": "CUDAError DynamicLibNotFoundError FunctionNotFoundError NVRTCError OutOfMemoryError",
     },
     submodules="bindings core nvtx pathfinder",

@@ -1,0 +1,7 @@
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+foreach(example IN LISTS examples)
+  cmake_path(GET example STEM name)
+  add_executable(example_${name} ${example})
+  target_link_libraries(example_${name} PRIVATE cuspid)
+  target_compile_options(example_${name} PRIVATE -O0 -Wall -Wextra $<$<BOOL:${CUSPID_WERROR}>:-Werror>)
+endforeach()

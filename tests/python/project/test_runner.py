@@ -1,0 +1,93 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from support import output_of, run_python
+
+pytestmark = pytest.mark.cuspid_only
+
+WHOSE = "import cuda.core, cuda.bindings.driver as d, cuda.pathfinder as p; print(cuda.core.__name__, d.__name__, p.__name__)"
+OURS = "cuspid.core cuspid.bindings.driver cuspid.pathfinder"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text))
+    return path
+
+
+@pytest.fixture
+def nvidia(tmp_path):
+    """A PYTHONPATH with packages of NVIDIA's names."""
+    for package in ("core", "core/experimental", "bindings", "pathfinder", "tile"):
+        write(tmp_path / "site/cuda" / package / "__init__.py", "")
+    return os.pathsep.join([str(tmp_path / "site"), *sys.path[1:]])
+
+
+def run(*arguments, cwd=None, options=(), **environment):
+    command = [sys.executable, *options, "-m", "cuspid", "run", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env={**os.environ, **environment}, capture_output=True, text=True)
+
+
+def test_script_starts_as_under_python(tmp_path):
+    folder = tmp_path / "my projéct; $(x)"
+    write(folder / "neighbour.py", "")
+    text = f"import sys, neighbour\r\n{WHOSE}\r\nprint(__name__, sys.argv[1:], sys.flags.optimize)\r\nsys.exit(3)\r\n"
+    (folder / "main.py").write_bytes(text.encode("utf-8-sig"))
+    result = run(folder / "main.py", "--help", "a b", "-m", options=["-O"])
+    assert (result.returncode, result.stdout) == (3, f"{OURS}\n__main__ ['--help', 'a b', '-m'] 1\n")
+
+
+def test_module_runs(tmp_path):
+    write(tmp_path / "tool.py", f"import sys; {WHOSE}; print(sys.argv[1:])")
+    assert run("-m", "tool", "-x", cwd=tmp_path).stdout == f"{OURS}\n['-x']\n"
+
+
+def test_missing_program_is_reported():
+    assert (run().returncode, run("absent.py").returncode) == (2, 2)
+    assert "absent.py" in run("absent.py").stderr
+
+
+def test_other_cuda_packages_are_left_alone(nvidia):
+    script = f"""
+        import cuspid, importlib.util
+        cuspid.stand_in()
+        cuspid.stand_in()
+        print(all(importlib.util.find_spec(name) for name in ("cuda", "cuda.bindings")))
+        {WHOSE}
+        import cuda.tile, cuda.core.typing
+        print(cuda.tile.__name__, cuda.core.typing is cuspid.core.typing, cuspid.core.__spec__.name)
+        try:
+            import cuda.core.experimental
+        except ImportError as error:
+            print(error)
+    """
+    expected = ["True", OURS, "cuda.tile True cuspid.core", "No module named 'cuda.core.experimental'"]
+    assert output_of(script, PYTHONPATH=nvidia).splitlines() == expected
+
+
+def test_refuses_to_mix_with_the_reference(nvidia):
+    result = run_python("import cuda.bindings, cuspid; cuspid.stand_in()", PYTHONPATH=nvidia)
+    assert "RuntimeError: NVIDIA's cuda.bindings is already imported" in result.stderr
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver", "fork"])
+def test_children_and_workers_get_cuspid(tmp_path, nvidia, method):
+    script = f"""
+        import multiprocessing, subprocess, sys
+        def whose():
+            {WHOSE}
+        if __name__ == "__main__":
+            subprocess.run([sys.executable, "-c", {WHOSE!r}])
+            multiprocessing.get_context({method!r}).Process(target=whose).start()
+    """
+    assert run(write(tmp_path / "main.py", script), PYTHONPATH=nvidia).stdout == f"{OURS}\n{OURS}\n"
+
+
+def test_own_sitecustomize_still_runs(tmp_path, nvidia):
+    write(tmp_path / "site/sitecustomize.py", "mark = 7")
+    result = run("-c", "import sitecustomize; print(sitecustomize.mark)", PYTHONPATH=nvidia)
+    assert (result.stdout, result.stderr) == ("7\n", "")
