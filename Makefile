@@ -66,9 +66,10 @@ lint: build $(VENV)/requirements-lint.txt
 	ruff check . && ruff format --check -q .
 	PYTHONPATH= mypy
 
-# It reads the project's own units of the build, generated and third-party ones apart.
+# It reads the build's units, each of which is a folder of the project, and the examples.
 tidy: build $(VENV)/requirements-lint.txt
-	$(BIN)/run-clang-tidy.py -quiet -p $(BUILD) '^(?!.*(site-packages|/generated/))'
+	{ grep -rlE -m1 --include='*.cpp' '^#include "[^"]*\.cpp"' $(BUILD); ls examples/*.cpp; } | \
+		xargs -n1 -P$$(nproc) clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)
 
 format: $(VENV)/requirements-lint.txt
 	$(CPP_FILES) | xargs clang-format -i
