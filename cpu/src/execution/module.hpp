@@ -33,7 +33,7 @@ struct KernelCode {
   std::size_t static_shared_size = 0;
   unsigned max_block_size = 0;  ///< From `__launch_bounds__`; 0 without one.
   std::uintptr_t function = 0;  ///< Where the kernel lies in the module.
-  std::uintptr_t record = 0;    ///< Where its abi::KernelRecord lies in the module.
+  std::uintptr_t record = 0;    ///< Where its KernelRecord lies in the module.
 
   /// The size of the packed arguments.
   [[nodiscard]] std::size_t argument_size() const {
@@ -66,7 +66,7 @@ class Module {
 
   /// The address of what lies at `offset` in the module.
   [[nodiscard]] void* at(std::uintptr_t offset) const { return reinterpret_cast<void*>(base_ + offset); }
-  /// The module's abi::Bind function.
+  /// The module's Bind function.
   [[nodiscard]] void* bind() const { return at(bind_); }
 
  private:

@@ -1,0 +1,76 @@
+#pragma once
+
+// What compiled kernels and the library agree on. Stored images depend on it, so fields and enumerators may
+// only be appended; any other change needs a new image format.
+
+namespace __cuspid {
+
+struct Index {
+  unsigned x, y, z;
+};
+
+enum class WarpOperation : unsigned {
+  sync,
+  shuffle,   ///< The value of the lane that the operand names.
+  ballot,    ///< The lanes whose value is not 0.
+  match,     ///< The lanes whose value equals the caller's.
+  converge,  ///< The lanes that reach the place which the operand stands for. It takes no mask.
+};
+
+enum class Failure : unsigned { assertion, trap, bad_address, misaligned };
+
+/// The block that runs on this host thread; opaque to kernels.
+struct Block;
+
+struct Runtime {
+  /// Returns how many threads of the block voted true.
+  unsigned (*barrier)(Block*, bool vote);
+  unsigned long long (*warp)(Block*, WarpOperation, unsigned mask, unsigned long long value, unsigned operand);
+  void (*grid_barrier)(Block*);
+  /// Lets other threads run, since this one may be waiting for them.
+  void (*yield)(Block*);
+  /// Does not return.
+  void (*fail)(Block*, Failure, const char* format, ...);
+  int (*print)(const char* format, __builtin_va_list arguments);
+  unsigned long long (*nanoseconds)();
+  void* (*allocate)(unsigned long size);
+  void (*release)(Block*, void* address);
+  void (*set_conditional)(Block*, unsigned long long handle, unsigned value);
+};
+
+/// A module has one for each host thread.
+struct State {
+  const Runtime* runtime;
+  Block* block;
+  int patience;  ///< Counts down in code that may be spinning, which yields at 0.
+  bool cooperative;
+};
+
+/// Where a module's variables lie for one host thread.
+struct Binding {
+  State* state;
+  void** dynamic_shared;
+  void* thread_index;  ///< This and the next three have the layout of Index.
+  void* block_index;
+  void* block_size;
+  void* grid_size;
+};
+
+using Bind = void (*)(Binding*);
+
+enum class ParameterKind : unsigned { integer, floating, structure };
+
+struct ParameterRecord {
+  unsigned offset;
+  unsigned size;
+  ParameterKind kind;
+};
+
+/// The compiler reads the `parameter_count` ParameterRecords that follow it.
+struct KernelRecord {
+  void (*call)(void* kernel, const char* arguments);
+  unsigned max_block_size;
+  unsigned parameter_count;
+};
+
+}  // namespace __cuspid

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "execution/module.hpp"
+
+// An image is a 24-byte header ("\x7f" "CUSPCPU", u32 format version, u32 checksum of the rest, u64 total
+// size), a manifest of text lines that ends with a NUL, and a shared object.
+
+namespace cuspid::cpu {
+
+inline constexpr std::uint32_t image_format = 1;
+
+struct VariablePlace {
+  std::string symbol;
+  std::uintptr_t offset = 0;
+  std::size_t size = 0;
+};
+
+/// What a shared object holds, and where.
+struct Manifest {
+  std::uintptr_t bind = 0;
+  std::vector<KernelCode> kernels;
+  std::vector<VariablePlace> variables;
+};
+
+struct ImageParts {
+  Manifest manifest;
+  std::string_view shared_object;
+};
+
+/// FNV-1a. It notices accidents, and is no defence against forgery.
+std::uint32_t checksum_of(std::string_view bytes);
+
+std::string make_image(const ImageParts& parts);
+
+/// Throws BadImage.
+ImageParts read_image(std::string_view image);
+
+}  // namespace cuspid::cpu

@@ -1,0 +1,63 @@
+#include "execution/module.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "execution/image.hpp"
+#include "execution/text.hpp"
+
+namespace cuspid::cpu {
+
+/// The file stays open: debuggers read it by its path, and dlopen takes equal paths for the same library.
+struct Module::Library {
+  int file = memfd_create("cuspid-kernels", MFD_CLOEXEC);
+  void* handle = nullptr;
+
+  void open(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t written = file < 0 ? -1 : write(file, bytes.data(), bytes.size());
+      if (written < 0) throw std::system_error(errno, std::generic_category(), "loading kernels");
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
+    // A debugger would take /proc/self to mean itself.
+    handle = dlopen(text_of("/proc/", getpid(), "/fd/", file).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) throw BadImage(text_of("this machine cannot load the CPU device's image: ", dlerror()));
+  }
+
+  ~Library() {
+    if (handle != nullptr) dlclose(handle);
+    if (file >= 0) close(file);
+  }
+};
+
+Module::Module(std::string_view image) {
+  auto [manifest, shared_object] = read_image(image);
+  library_ = std::make_unique<Library>();
+  library_->open(shared_object);
+  link_map* map = nullptr;
+  dlinfo(library_->handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  base_ = map->l_addr;
+  bind_ = manifest.bind;
+  kernels_ = std::move(manifest.kernels);
+  for (auto& [symbol, offset, size] : manifest.variables) variables_.push_back({std::move(symbol), at(offset), size});
+}
+
+Module::~Module() = default;
+
+const KernelCode* Module::find_kernel(std::string_view symbol) const {
+  const auto found = std::ranges::find(kernels_, symbol, &KernelCode::symbol);
+  return found == kernels_.end() ? nullptr : &*found;
+}
+
+const Variable* Module::find_variable(std::string_view symbol) const {
+  const auto found = std::ranges::find(variables_, symbol, &Variable::symbol);
+  return found == variables_.end() ? nullptr : &*found;
+}
+
+}  // namespace cuspid::cpu
