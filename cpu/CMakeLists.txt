@@ -7,6 +7,8 @@ cuspid_source_folders(folders)
 list(FILTER folders INCLUDE REGEX "^src/")
 cuspid_sources(cuspid_cpu ${folders})
 target_include_directories(cuspid_cpu PRIVATE src)
+include(EmbedHeaders.cmake)
+cuspid_embed_kernel_headers(cuspid_cpu)
 target_link_libraries(cuspid_cpu PRIVATE cuspid_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 # It has threads and signal handlers, so it stays loaded.
 target_link_options(cuspid_cpu PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:-z,defs)

@@ -58,7 +58,7 @@ struct Binding {
 
 using Bind = void (*)(Binding*);
 
-enum class ParameterKind : unsigned { integer, floating, structure };
+enum class ParameterKind : unsigned { integer, floating, structure, pointer };
 
 struct ParameterRecord {
   unsigned offset;

@@ -1,0 +1,70 @@
+#pragma once
+
+// Faults that a kernel notices itself.
+
+namespace __cuspid {
+
+template <class... Arguments>
+[[noreturn]] void fail(Failure failure, const char* format, Arguments... arguments) {
+  __CUSPID_CALL(fail, failure, format, arguments...);
+  __builtin_unreachable();
+}
+
+// What GCC and Clang pass to the handlers of -fsanitize=.
+
+struct SourcePlace {
+  const char* file;
+  unsigned line, column;
+};
+
+struct CheckedType {
+  unsigned short kind;
+  unsigned short is_signed : 1, log_bits : 15;
+  char name[1];
+};
+
+struct IndexCheck {
+  SourcePlace place;
+  const CheckedType* array;
+  const CheckedType* index;
+};
+
+struct AlignmentCheck {
+  SourcePlace place;
+  const CheckedType* type;
+  unsigned char log_alignment;
+};
+
+}  // namespace __cuspid
+
+#define __CUSPID_HANDLER extern "C" __attribute__((no_sanitize("undefined"))) __CUSPID_NEVER_YIELDS void
+
+__CUSPID_HANDLER __ubsan_handle_out_of_bounds_abort(void* data, void* index) {
+  const auto& check = *static_cast<__cuspid::IndexCheck*>(data);
+  const int unused_bits = check.index->is_signed ? 64 - (1 << check.index->log_bits) : 0;
+  __cuspid::fail(__cuspid::Failure::bad_address, "index %lld is outside an array of type %s, at %s:%u",
+                 reinterpret_cast<long long>(index) << unused_bits >> unused_bits, check.array->name, check.place.file, check.place.line);
+}
+
+__CUSPID_HANDLER __ubsan_handle_type_mismatch_v1_abort(void* data, void* address) {
+  const auto& check = *static_cast<__cuspid::AlignmentCheck*>(data);
+  __cuspid::fail(__cuspid::Failure::misaligned, "accessed %p as %s, which needs an alignment of %u bytes, at %s:%u", address,
+                 check.type->name, 1U << check.log_alignment, check.place.file, check.place.line);
+}
+
+__CUSPID_HANDLER __ubsan_handle_missing_return(void* data) {
+  const auto& place = *static_cast<__cuspid::SourcePlace*>(data);
+  __cuspid::fail(__cuspid::Failure::trap, "the function at %s:%u ended without returning a value", place.file, place.line);
+}
+
+[[noreturn]] inline void __trap() { __cuspid::fail(__cuspid::Failure::trap, "called __trap()"); }
+[[noreturn]] inline void __brkpt() { __cuspid::fail(__cuspid::Failure::trap, "called __brkpt()"); }
+
+#if defined(NDEBUG)
+#define assert(...) static_cast<void>(0)
+#else
+#define assert(...)                                                                                             \
+  ((__VA_ARGS__) ? static_cast<void>(0)                                                                         \
+                 : ::__cuspid::fail(::__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%d", #__VA_ARGS__, \
+                                    __FILE__, __LINE__))
+#endif

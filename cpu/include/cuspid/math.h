@@ -1,0 +1,172 @@
+#pragma once
+
+// Device math, from the host's C library. The fast variants are as exact as the others here.
+
+// clang-format off
+#define __CUSPID_FROM_LIBM(Result, FloatResult, name)                          \
+  extern "C" Result name(double) noexcept;                                     \
+  extern "C" FloatResult name##f(float) noexcept;                              \
+  inline FloatResult name(float x) { return name##f(x); }                      \
+  template <class T, class = decltype(T() % 1)> Result name(T x) { return name(static_cast<double>(x)); }
+#define __CUSPID_UNARY(name) __CUSPID_FROM_LIBM(double, float, name)
+
+#define __CUSPID_BINARY(name)                                                  \
+  extern "C" double name(double, double) noexcept;                             \
+  extern "C" float name##f(float, float) noexcept;                             \
+  inline float name(float x, float y) { return name##f(x, y); }                \
+  template <class T, class U, class = __cuspid::IfNumbers<T, U>>               \
+  double name(T x, U y) { return name(static_cast<double>(x), static_cast<double>(y)); }
+
+#define __CUSPID_WITH(name, Second, FloatSecond)                               \
+  extern "C" double name(double, Second) noexcept;                             \
+  extern "C" float name##f(float, FloatSecond) noexcept;                       \
+  inline float name(float x, FloatSecond y) { return name##f(x, y); }
+
+/// Defines a function that the C library lacks.
+#define __CUSPID_DERIVED(name, value)                                          \
+  inline double name(double x) { return value; }                               \
+  inline float name##f(float x) { return name(static_cast<double>(x)); }       \
+  inline float name(float x) { return name##f(x); }
+
+namespace __cuspid {
+template <class T, class U> using IfNumbers = char[__is_class(T) || __is_class(U) ? -1 : 1];
+constexpr double pi = 3.14159265358979323846;
+constexpr double sqrt2 = 1.41421356237309504880;
+}
+
+__CUSPID_UNARY(acos) __CUSPID_UNARY(acosh) __CUSPID_UNARY(asin) __CUSPID_UNARY(asinh) __CUSPID_UNARY(atan)
+__CUSPID_UNARY(atanh) __CUSPID_UNARY(cbrt) __CUSPID_UNARY(ceil) __CUSPID_UNARY(cos) __CUSPID_UNARY(cosh)
+__CUSPID_UNARY(erf) __CUSPID_UNARY(erfc) __CUSPID_UNARY(exp) __CUSPID_UNARY(exp10) __CUSPID_UNARY(exp2)
+__CUSPID_UNARY(expm1) __CUSPID_UNARY(fabs) __CUSPID_UNARY(floor) __CUSPID_UNARY(j0) __CUSPID_UNARY(j1)
+__CUSPID_UNARY(lgamma) __CUSPID_UNARY(log) __CUSPID_UNARY(log10) __CUSPID_UNARY(log1p) __CUSPID_UNARY(log2)
+__CUSPID_UNARY(logb) __CUSPID_UNARY(nearbyint) __CUSPID_UNARY(rint) __CUSPID_UNARY(round) __CUSPID_UNARY(sin)
+__CUSPID_UNARY(sinh) __CUSPID_UNARY(sqrt) __CUSPID_UNARY(tan) __CUSPID_UNARY(tanh) __CUSPID_UNARY(tgamma)
+__CUSPID_UNARY(trunc) __CUSPID_UNARY(y0) __CUSPID_UNARY(y1)
+__CUSPID_FROM_LIBM(int, int, ilogb)
+__CUSPID_FROM_LIBM(long, long, lrint) __CUSPID_FROM_LIBM(long long, long long, llrint)
+__CUSPID_FROM_LIBM(long, long, lround) __CUSPID_FROM_LIBM(long long, long long, llround)
+__CUSPID_BINARY(atan2) __CUSPID_BINARY(copysign) __CUSPID_BINARY(fdim) __CUSPID_BINARY(fmax)
+__CUSPID_BINARY(fmin) __CUSPID_BINARY(fmod) __CUSPID_BINARY(hypot) __CUSPID_BINARY(nextafter)
+__CUSPID_BINARY(pow) __CUSPID_BINARY(remainder)
+__CUSPID_WITH(frexp, int*, int*) __CUSPID_WITH(ldexp, int, int) __CUSPID_WITH(modf, double*, float*)
+__CUSPID_WITH(scalbn, int, int) __CUSPID_WITH(scalbln, long, long)
+// clang-format on
+
+extern "C" {
+double fma(double, double, double) noexcept;
+float fmaf(float, float, float) noexcept;
+double remquo(double, double, int*) noexcept;
+float remquof(float, float, int*) noexcept;
+void sincos(double, double*, double*) noexcept;
+void sincosf(float, float*, float*) noexcept;
+double jn(int, double) noexcept;
+float jnf(int, float) noexcept;
+double yn(int, double) noexcept;
+float ynf(int, float) noexcept;
+double nan(const char*) noexcept;
+float nanf(const char*) noexcept;
+int abs(int) noexcept;
+long labs(long) noexcept;
+long long llabs(long long) noexcept;
+}
+
+inline float pow(float x, int n) { return pow(static_cast<double>(x), n); }
+inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
+inline float remquo(float x, float y, int* quotient) { return remquof(x, y, quotient); }
+inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+inline long abs(long x) { return labs(x); }
+inline long long abs(long long x) { return llabs(x); }
+inline float abs(float x) { return fabsf(x); }
+inline double abs(double x) { return fabs(x); }
+
+namespace __cuspid {
+
+/// sin(pi (x + quarter_turns / 2)), which is exact at the multiples of a half.
+inline double sine_of_turns(double x, int quarter_turns) {
+  int quadrant = 0;
+  const double angle = pi * remquo(x, 0.5, &quadrant);
+  quadrant += quarter_turns;
+  const double value = quadrant & 1 ? cos(angle) : sin(angle);
+  return quadrant & 2 ? 0 - value : value;
+}
+
+/// Newton's method on log erfc, which is concave, so that it converges from any start on the right.
+inline double inverse_erfc(double y) {
+  if (!(y > 0 && y < 2)) return y == 0 ? __builtin_inf() : y == 2 ? -__builtin_inf() : __builtin_nan("");
+  if (y > 1) return -inverse_erfc(2 - y);
+  double x = sqrt(-log(y));
+  for (int i = 0; i < 8 && erfc(x) > 0; ++i) x += log(erfc(x) / y) * erfc(x) / exp(-x * x) * sqrt(pi) / 2;
+  return x;
+}
+
+inline double inverse_erf(double y) {
+  if (!(fabs(y) < 0.5)) return copysign(inverse_erfc(1 - fabs(y)), y);
+  double x = y;
+  for (int i = 0; i < 5; ++i) x -= (erf(x) - y) * exp(x * x) * sqrt(pi) / 2;
+  return x;
+}
+
+}  // namespace __cuspid
+
+__CUSPID_DERIVED(rsqrt, 1 / sqrt(x))
+__CUSPID_DERIVED(rcbrt, 1 / cbrt(x))
+__CUSPID_DERIVED(sinpi, __cuspid::sine_of_turns(x, 0))
+__CUSPID_DERIVED(cospi, __cuspid::sine_of_turns(x, 1))
+__CUSPID_DERIVED(erfinv, __cuspid::inverse_erf(x))
+__CUSPID_DERIVED(erfcinv, __cuspid::inverse_erfc(x))
+__CUSPID_DERIVED(normcdf, erfc(-x / __cuspid::sqrt2) / 2)
+__CUSPID_DERIVED(normcdfinv, -__cuspid::sqrt2* __cuspid::inverse_erfc(2 * x))
+
+inline void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
+inline void sincospif(float x, float* sine, float* cosine) { *sine = sinpif(x), *cosine = cospif(x); }
+inline double rhypot(double x, double y) { return 1 / hypot(x, y); }
+inline float rhypotf(float x, float y) { return rhypot(x, y); }
+inline double norm3d(double x, double y, double z) { return hypot(hypot(x, y), z); }
+inline float norm3df(float x, float y, float z) { return norm3d(x, y, z); }
+inline double rnorm3d(double x, double y, double z) { return 1 / norm3d(x, y, z); }
+inline float rnorm3df(float x, float y, float z) { return rnorm3d(x, y, z); }
+inline double norm4d(double x, double y, double z, double w) { return hypot(hypot(x, y), hypot(z, w)); }
+inline float norm4df(float x, float y, float z, float w) { return norm4d(x, y, z, w); }
+inline double rnorm4d(double x, double y, double z, double w) { return 1 / norm4d(x, y, z, w); }
+inline float rnorm4df(float x, float y, float z, float w) { return rnorm4d(x, y, z, w); }
+inline float fdividef(float x, float y) { return x / y; }
+
+inline bool isnan(double x) { return __builtin_isnan(x); }
+inline bool isinf(double x) { return __builtin_isinf(x); }
+inline bool isfinite(double x) { return __builtin_isfinite(x); }
+inline bool signbit(double x) { return __builtin_signbit(x); }
+
+// clang-format off
+#define __CUSPID_MIN_MAX(prefix, T, U)                                                  \
+  inline auto prefix##min(T x, U y) -> decltype(x + y) { return y < x ? y : x; }        \
+  inline auto prefix##max(T x, U y) -> decltype(x + y) { return x < y ? y : x; }
+#define __CUSPID_INTEGER_MIN_MAX(T)                                                     \
+  __CUSPID_MIN_MAX(, T, T) __CUSPID_MIN_MAX(, unsigned T, unsigned T)                   \
+  __CUSPID_MIN_MAX(, T, unsigned T) __CUSPID_MIN_MAX(, unsigned T, T)
+#define __CUSPID_FLOAT_MIN_MAX(T, U)                                                    \
+  inline auto min(T x, U y) -> decltype(x + y) { return fmin(x, y); }                   \
+  inline auto max(T x, U y) -> decltype(x + y) { return fmax(x, y); }
+
+__CUSPID_INTEGER_MIN_MAX(int) __CUSPID_INTEGER_MIN_MAX(long) __CUSPID_INTEGER_MIN_MAX(long long)
+__CUSPID_MIN_MAX(u, unsigned, unsigned) __CUSPID_MIN_MAX(ll, long long, long long)
+__CUSPID_MIN_MAX(ull, unsigned long long, unsigned long long)
+__CUSPID_FLOAT_MIN_MAX(float, float) __CUSPID_FLOAT_MIN_MAX(double, double)
+__CUSPID_FLOAT_MIN_MAX(float, double) __CUSPID_FLOAT_MIN_MAX(double, float)
+// clang-format on
+
+inline float __expf(float x) { return expf(x); }
+inline float __exp10f(float x) { return exp10f(x); }
+inline float __logf(float x) { return logf(x); }
+inline float __log2f(float x) { return log2f(x); }
+inline float __log10f(float x) { return log10f(x); }
+inline float __sinf(float x) { return sinf(x); }
+inline float __cosf(float x) { return cosf(x); }
+inline float __tanf(float x) { return tanf(x); }
+inline float __tanhf(float x) { return tanhf(x); }
+inline float __powf(float x, float y) { return powf(x, y); }
+inline float __fdividef(float x, float y) { return x / y; }
+inline float __frsqrt_rn(float x) { return rsqrtf(x); }
+inline float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
+inline void __sincosf(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+
+#include <cuspid/rounding.h>

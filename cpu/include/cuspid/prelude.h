@@ -1,0 +1,51 @@
+#pragma once
+
+// What every program has without including anything. Like NVRTC, the CPU device has no standard headers.
+// These headers must be valid as C++14 with the extensions that GCC and Clang share.
+
+#define __CUDACC__ 1
+#define __CUDACC_RTC__ 1
+#define __CUSPID_CPU__ 1
+
+// The rewriter looks for these three words.
+#if defined(__clang__)
+#define __global__ __global__ __attribute__((used, noinline))
+#define __CUSPID_NEVER_YIELDS __attribute__((no_sanitize("coverage")))
+#else
+#define __global__ __global__ __attribute__((used, noipa))
+#define __CUSPID_NEVER_YIELDS __attribute__((no_sanitize_coverage))
+#endif
+#define __shared__ __shared__
+#define __launch_bounds__ __launch_bounds__
+
+#define __host__
+#define __device__
+#define __constant__
+#define __managed__
+#define __grid_constant__
+#define __maxnreg__(count)
+#define __forceinline__ inline
+#define __inline_hint__
+#define __noinline__ __attribute__((noinline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__(bytes) __align__(bytes)
+#define __cluster_dims__(...) _Pragma("GCC error \"the CPU device has no clusters; this kernel needs a GPU\"")
+#if !defined(__clang__)
+#define __builtin_assume(condition) static_cast<void>(0)
+#endif
+
+#define NULL __null
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
+
+// clang-format off
+#include <abi/cuspid_abi.h>
+#include <cuspid/vectors.h>
+#include <cuspid/kernel.h>
+#include <cuspid/checks.h>
+#include <cuspid/library.h>
+#include <cuspid/intrinsics.h>
+#include <cuspid/math.h>
+#include <cuspid/atomics.h>
+#include <cuspid/synchronization.h>
+// clang-format on

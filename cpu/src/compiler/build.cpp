@@ -1,0 +1,104 @@
+#include "compiler/build.hpp"
+
+#include <cuda.h>
+
+#include <filesystem>
+
+#include "compiler/build_error.hpp"
+#include "compiler/host_compiler.hpp"
+#include "compiler/inventory.hpp"
+#include "compiler/rewriter.hpp"
+#include "execution/text.hpp"
+
+namespace cuspid::cpu {
+namespace {
+
+using Flags = std::vector<std::string>;
+
+Flags operator+(Flags flags, const Flags& more) {
+  flags.insert(flags.end(), more.begin(), more.end());
+  return flags;
+}
+
+Flags language_flags(const BuildOptions& options, const HostCompiler& compiler) {
+  return Flags{"-std=" + options.standard, "-fno-exceptions", "-fno-rtti", "-fPIC", "-fdiagnostics-color=never",
+               compiler.is_clang() ? "-fno-caret-diagnostics" : "-fno-diagnostics-show-caret"} +
+         options.warning_flags;
+}
+
+Flags preprocessor_flags(const BuildOptions& options, const std::string& program_name) {
+  Flags flags{"-E", "-nostdinc", text_of("-D__CUDA_ARCH__=", options.architecture * 10),
+              text_of("-D__CUDACC_VER_MAJOR__=", compiler_version() / 1000),
+              text_of("-D__CUDACC_VER_MINOR__=", compiler_version() % 1000 / 10)};
+  if (options.debug) flags.emplace_back("-D__CUDACC_DEBUG__");
+  const std::string folder = std::filesystem::path(program_name).parent_path();
+  if (options.search_source_folder) flags.push_back("-iquote" + (folder.empty() ? "." : folder));
+  return flags;
+}
+
+Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, const Rewritten& source) {
+  Flags flags{"-c", "-pipe", options.debug && !options.optimize_debug_code ? "-O0" : "-O2", "-Wunused-variable",
+              "-Wno-narrowing", "-fvisibility=hidden", "-fno-threadsafe-statics", "-fno-math-errno", "-ffp-contract=off",
+              // Kernels rely on these, and get away with it on a GPU.
+              "-fno-strict-aliasing", "-fwrapv",
+              // The headers define these.
+              "-fno-builtin-printf", "-fno-builtin-malloc", "-fno-builtin-free",
+              // Inventory follows references from section to section.
+              "-ffunction-sections", "-fdata-sections",
+              // These call cuspid/checks.h, and need no sanitizer's library.
+              "-fsanitize=alignment,return", "-fno-sanitize-recover=all", "-fstack-clash-protection", "-fno-stack-protector"};
+  if (options.debug || options.line_info) flags.emplace_back(options.debug ? "-g" : "-g1");
+  if (compiler.is_clang()) {
+    if (source.uses_volatile) flags.emplace_back("-fsanitize-coverage=trace-pc,no-prune");
+    return flags + Flags{"-fsanitize=array-bounds", "-fno-sanitize-recover=all", "-Wno-pass-failed"};
+  }
+  if (source.uses_volatile) flags.emplace_back("-fsanitize-coverage=trace-pc");
+#if defined(__x86_64__)
+  // Before glibc 2.39, the usual way to reach thread-local data gets slow once another library is loaded.
+  flags.emplace_back("-mtls-dialect=gnu2");
+#endif
+  return flags + Flags{"-fsanitize=bounds", "-fno-gnu-unique", "-fno-ipa-icf", "-fno-extern-tls-init", "-Wno-builtin-declaration-mismatch"};
+}
+
+}  // namespace
+
+int compiler_version() { return CUDA_VERSION; }
+
+BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log) {
+  const HostCompiler& compiler = HostCompiler::get();
+  const Workspace workspace;
+  const auto make = [&](const std::string& product, const Flags& flags) {
+    const auto [succeeded, output] = compiler.run(flags + Flags{"-o", workspace.path(product)}, workspace);
+    log += quote_lines(output, sources.main);
+    if (!succeeded) throw BuildError(NVRTC_ERROR_COMPILATION, "");
+    return workspace.read(product);
+  };
+
+  const Flags language = language_flags(options, compiler);
+  const Rewritten rewritten = rewrite(make("preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
+                                                                  write_sources(sources, workspace) + options.preprocessor_flags));
+  workspace.write("kernels.ii", rewritten.text);
+  const std::string object = make("kernels.o", language + code_flags(options, compiler, rewritten) +
+                                                   Flags{"-fdebug-prefix-map=" + workspace.path() + '=', workspace.path("kernels.ii")});
+
+  const Inventory inventory(object);
+  BuildProducts products{.declarations = inventory.declarations(options.architecture)};
+  for (std::size_t i = 0; const std::string& expression : sources.name_expressions) {
+    if ((products.lowered_names[expression] = inventory.target_of(name_expression_holder(i++))).empty()) {
+      throw BuildError(NVRTC_ERROR_COMPILATION, text_of("the name expression '", expression, "' is neither a __global__ function nor the address of a __device__ or __constant__ variable"));
+    }
+  }
+  if (!options.makes_code || options.syntax_only) return products;
+
+  // Sorting puts the margins of cuspid/kernel.h around shared memory.
+  const std::string shared_object = make("kernels.so", {"-shared", "-nodefaultlibs", "-Wl,-z,defs,-Bsymbolic,--sort-section=name",
+                                                        workspace.path("kernels.o"), "-lm", "-lc", "-lgcc"});
+  products.image = make_image({inventory.locate_in(shared_object), shared_object});
+  return products;
+}
+
+std::string compiler_identity() {
+  return text_of("CPU device, image format ", image_format, ", headers ", own_headers_checksum(), ", ", HostCompiler::get().version());
+}
+
+}  // namespace cuspid::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "compiler/options.hpp"
+#include "compiler/sources.hpp"
+
+namespace cuspid::cpu {
+
+struct BuildProducts {
+  std::string image;
+  std::string declarations;
+  std::map<std::string, std::string, std::less<>> lowered_names;
+};
+
+/// The CUDA release whose NVRTC this compiler stands in for, such as 13000.
+int compiler_version();
+
+/// Preprocesses, rewrites, compiles and links. The host compiler's diagnostics go to `log`. Throws BuildError.
+BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log);
+
+/// Differs whenever equal programs and options may give different images.
+std::string compiler_identity();
+
+}  // namespace cuspid::cpu

@@ -1,0 +1,172 @@
+#include "compiler/rewriter.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "compiler/tokens.hpp"
+#include "execution/text.hpp"
+
+namespace cuspid::cpu {
+namespace {
+
+bool is_any(std::string_view token, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, token) != choices.end();
+}
+
+class Rewriter {
+ public:
+  explicit Rewriter(std::string_view text) : text_(text), tokens_(user_tokens(text)) {}
+
+  Rewritten run() {
+    for (std::size_t i = 0; i < tokens_.size(); ++i) i = visit(i);
+    std::string result;
+    const char* copied = text_.data();
+    for (const auto& [index, replacement] : replacements_) {
+      result.append(copied, tokens_[index].data()).append(replacement);
+      copied = tokens_[index].data() + tokens_[index].size();
+    }
+    return {result.append(copied, text_.data() + text_.size()), uses_volatile_};
+  }
+
+ private:
+  /// What is known of the declaration or statement under way.
+  struct Statement {
+    std::optional<std::size_t> extern_keyword;
+    std::optional<std::size_t> shared_keyword;
+    std::vector<std::size_t> unsized_arrays;  ///< Their names.
+    bool is_namespace = false;
+    bool is_kernel = false;
+    bool parameters_are_final = false;
+    std::optional<std::size_t> parameters;  ///< Their opening parenthesis.
+    std::string max_block_size = "0";
+  };
+
+  [[nodiscard]] std::string_view at(std::size_t i) const { return i < tokens_.size() ? tokens_[i] : ""; }
+
+  /// The first of `marks` from `i` on that is in no further parentheses.
+  [[nodiscard]] std::size_t find(std::size_t i, std::initializer_list<std::string_view> marks) const {
+    for (int depth = 0; i < tokens_.size() && (depth > 0 || !is_any(at(i), marks)); ++i) {
+      depth += at(i) == "(" ? 1 : at(i) == ")" ? -1 : 0;
+    }
+    return i;
+  }
+
+  /// The tokens from `begin` up to `end`, on one line.
+  [[nodiscard]] std::string spell(std::size_t begin, std::size_t end) const {
+    std::string text;
+    for (std::size_t i = begin; i < std::min(end, tokens_.size()); ++i) {
+      if (i > begin && tokens_[i - 1].data() + tokens_[i - 1].size() != tokens_[i].data()) text += ' ';
+      text += tokens_[i];
+    }
+    return text;
+  }
+
+  /// Blanks keep the columns of diagnostics right.
+  void erase(std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i <= last && i < tokens_.size(); ++i) replacements_[i].assign(at(i).size(), ' ');
+  }
+
+  /// Returns the last token it has dealt with.
+  std::size_t visit(std::size_t i) {
+    const std::string_view token = at(i);
+    if (is_any(token, {";", "{", "}"})) end_statement(i);
+    if (is_any(token, {"asm", "__asm", "__asm__"})) return replace_inline_ptx(i);
+    if (token == "__launch_bounds__" && at(i + 1) == "(") return take_launch_bounds(i);
+    if (token == "volatile") uses_volatile_ = true;
+    if (token == "namespace") statement_.is_namespace = true;
+    if (token == "extern") statement_.extern_keyword = i;
+    if (token == "__shared__") statement_.shared_keyword = i;
+    if (is_word(token) && at(i + 1) == "[" && at(i + 2) == "]") statement_.unsized_arrays.push_back(i);
+    if (token == "__global__") {
+      statement_.is_kernel = true;
+      erase(i, i);
+    }
+    return statement_.is_kernel ? visit_kernel_head(i) : i;
+  }
+
+  /// The parameter list is the last parenthesis that follows a name; earlier ones belong to the return type.
+  std::size_t visit_kernel_head(std::size_t i) {
+    if (statement_.parameters && (at(i) == "requires" || (at(i - 1) == ")" && at(i) == "-"))) {
+      statement_.parameters_are_final = true;
+    }
+    if (at(i) != "(") return i;
+    const bool follows_name = at(i - 1) == ">" || (is_word(at(i - 1)) && !is_any(at(i - 1), {"__attribute__", "noexcept", "throw"}));
+    if (follows_name && !statement_.parameters_are_final) statement_.parameters = i;
+    const std::size_t close = find(i + 1, {")"});
+    for (; i < close; ++i) uses_volatile_ |= at(i) == "volatile";
+    return close;
+  }
+
+  std::size_t take_launch_bounds(std::size_t i) {
+    statement_.max_block_size = spell(i + 2, find(i + 2, {",", ")"}));
+    const std::size_t close = find(i + 2, {")"});
+    erase(i, close);
+    return close;
+  }
+
+  /// The call is an error only if it is compiled, so a header may hold PTX that the program does not use.
+  std::size_t replace_inline_ptx(std::size_t i) {
+    const std::size_t open = is_any(at(i + 1), {"volatile", "__volatile__"}) ? i + 2 : i + 1;
+    if (at(open) != "(") return i;
+    const std::size_t close = find(open + 1, {")"});
+    const bool is_compiler_barrier = at(open + 1) == "\"\"" && is_any(at(open + 2), {":", ")"});
+    if (is_compiler_barrier) {
+      uses_volatile_ = true;
+    } else {
+      erase(i, close);
+      replacements_[i] = "__cuspid_inline_ptx()";
+    }
+    return close;
+  }
+
+  void end_statement(std::size_t i) {
+    if (statement_.shared_keyword && statement_.extern_keyword && !statement_.unsized_arrays.empty()) {
+      declare_dynamic_shared();
+    } else if (statement_.shared_keyword) {
+      replacements_[*statement_.shared_keyword] = "thread_local";
+    }
+    if (at(i) == "{" && statement_.parameters) mark_kernel(i);
+    if (at(i) == "{" && (block_depth_ > 0 || !(statement_.is_namespace || at(i - 1).starts_with('"')))) ++block_depth_;
+    if (at(i) == "}" && block_depth_ > 0) --block_depth_;
+    statement_ = {};
+  }
+
+  /// Each `name[]` becomes a pointer to the block's dynamic shared memory.
+  void declare_dynamic_shared() {
+    const bool is_local = block_depth_ > 0;
+    if (is_local) erase(*statement_.extern_keyword, *statement_.extern_keyword);
+    replacements_[*statement_.shared_keyword] = is_local ? "" : "__thread";
+    for (const std::size_t name : statement_.unsized_arrays) {
+      replacements_[name] = text_of("(*", at(name), ')');
+      erase(name + 1, name + 2);
+      const std::size_t end = find(name, {",", ";"});
+      if (end == tokens_.size()) return;
+      replacements_[end] = is_local ? text_of(" = static_cast<decltype(", at(name), ")>(__cuspid_dynamic_shared)", at(end))
+                                    : text_of(" __asm__(\"__cuspid_dynamic_shared\")", at(end));
+    }
+  }
+
+  /// Makes the kernel's code refer to a record of its signature. That works for templates and overloads too,
+  /// whose names could not be spelled here.
+  void mark_kernel(std::size_t brace) {
+    const std::size_t open = *statement_.parameters;
+    replacements_[brace] = text_of("{ void __cuspid_signature", brace, spell(open, find(open + 1, {")"}) + 1),
+                                   "; ::__cuspid::mark_kernel<decltype(__cuspid_signature", brace, "), (",
+                                   statement_.max_block_size, ")>();");
+  }
+
+  std::string_view text_;
+  std::vector<std::string_view> tokens_;
+  std::map<std::size_t, std::string> replacements_;
+  Statement statement_;
+  unsigned block_depth_ = 0;  // Of braces other than those of namespaces and `extern "C"`.
+  bool uses_volatile_ = false;
+};
+
+}  // namespace
+
+Rewritten rewrite(std::string_view preprocessed) { return Rewriter(preprocessed).run(); }
+
+}  // namespace cuspid::cpu

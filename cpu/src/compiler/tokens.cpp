@@ -1,0 +1,58 @@
+#include "compiler/tokens.hpp"
+
+#include <algorithm>
+#include <string>
+
+namespace cuspid::cpu {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_word_character(char c) {
+  return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$' || (c & 0x80) != 0;
+}
+
+std::size_t length_through(std::string_view text, std::string_view end, std::size_t from) {
+  const std::size_t found = text.find(end, from);
+  return found == std::string_view::npos ? text.size() : found + end.size();
+}
+
+std::size_t quoted_length(std::string_view text) {
+  std::size_t length = 1;
+  while (length < text.size() && text[length] != text[0] && text[length] != '\n') length += text[length] == '\\' ? 2 : 1;
+  return std::min(length + 1, text.size());
+}
+
+std::size_t token_length(std::string_view text) {
+  if (text[0] == '"' || text[0] == '\'') return quoted_length(text);
+  if (!is_word_character(text[0])) return 1;
+  std::size_t length = 1;
+  while (length < text.size() && (is_word_character(text[length]) || (is_digit(text[0]) && text[length] == '\''))) ++length;
+  const std::string_view word = text.substr(0, length);
+  const bool is_raw_prefix = word == "R" || word == "LR" || word == "uR" || word == "UR" || word == "u8R";
+  if (!is_raw_prefix || !text.substr(length).starts_with('"')) return length;
+  const std::size_t open = length_through(text, "(", length);
+  return length_through(text, std::string(")").append(text.substr(length + 1, open - length - 2)) + '"', open);
+}
+
+}  // namespace
+
+bool is_word(std::string_view token) { return !token.empty() && is_word_character(token[0]) && !is_digit(token[0]); }
+
+std::vector<std::string_view> user_tokens(std::string_view text) {
+  std::vector<std::string_view> tokens;
+  bool in_own_header = false;
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    const bool is_directive = text[0] == '#';
+    length = is_directive || in_own_header ? length_through(text, "\n", 0) : token_length(text);
+    const std::string_view token = text.substr(0, length);
+    if (is_directive && token.size() > 2 && is_digit(token[2])) {  // # 12 "name"
+      in_own_header = token.substr(length_through(token, "\"", 0)).starts_with(own_header_prefix);
+    } else if (!is_directive && !in_own_header && static_cast<unsigned char>(token[0]) > ' ') {
+      tokens.push_back(token);
+    }
+  }
+  return tokens;
+}
+
+}  // namespace cuspid::cpu
