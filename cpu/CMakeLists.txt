@@ -13,4 +13,12 @@ target_link_libraries(cuspid_cpu PRIVATE cuspid_cuda_headers Threads::Threads ${
 # It has threads and signal handlers, so it stays loaded.
 target_link_options(cuspid_cpu PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:-z,defs)
 
+# The names of the status codes come from the header.
+file(STRINGS ${CUSPID_CUDA_INCLUDE_DIR}/cuda.h statuses REGEX "^ +CUDA_(SUCCESS|ERROR_[A-Z0-9_]+) += ")
+string(REGEX MATCHALL "CUDA_[A-Z0-9_]+" statuses "${statuses}")
+list(TRANSFORM statuses REPLACE ".+" "CPU_STATUS(\\0)")
+list(JOIN statuses "\n" statuses)
+file(CONFIGURE OUTPUT statuses.inc CONTENT "${statuses}\n")
+target_include_directories(cuspid_cpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 install(TARGETS cuspid_cpu LIBRARY DESTINATION lib)

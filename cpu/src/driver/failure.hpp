@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <span>
 #include <sstream>
 #include <string>
 
@@ -40,6 +41,12 @@ template <class T>
 T& at(T* pointer) {
   require(pointer != nullptr, "a pointer argument is null");
   return *pointer;
+}
+
+/// A caller's array, which may be null if it is empty.
+template <class T>
+std::span<T> items(T* first, std::size_t count) {
+  return {count > 0 ? &at(first) : nullptr, count};
 }
 
 /// Writes a result that the caller need not ask for.
