@@ -25,7 +25,8 @@ struct Block;
 struct Runtime {
   /// Returns how many threads of the block voted true.
   unsigned (*barrier)(Block*, bool vote);
-  unsigned long long (*warp)(Block*, WarpOperation, unsigned mask, unsigned long long value, unsigned operand);
+  unsigned long long (*warp)(Block*, WarpOperation, unsigned mask, unsigned long long value,
+                             unsigned operand);
   void (*grid_barrier)(Block*);
   /// Lets other threads run, since this one may be waiting for them.
   void (*yield)(Block*);

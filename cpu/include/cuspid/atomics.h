@@ -18,7 +18,8 @@ template <class T>
 T* atomic_target(T* address) {
   poll();
   if (reinterpret_cast<size_t>(address) % sizeof(T) != 0) {
-    fail(Failure::misaligned, "an atomic operation on %p needs an alignment of %zu bytes", address, sizeof(T));
+    fail(Failure::misaligned, "an atomic operation on %p needs an alignment of %zu bytes", address,
+         sizeof(T));
   }
   return address;
 }

@@ -43,18 +43,21 @@ __CUSPID_HANDLER __ubsan_handle_out_of_bounds_abort(void* data, void* index) {
   const auto& check = *static_cast<__cuspid::IndexCheck*>(data);
   const int unused_bits = check.index->is_signed ? 64 - (1 << check.index->log_bits) : 0;
   __cuspid::fail(__cuspid::Failure::bad_address, "index %lld is outside an array of type %s, at %s:%u",
-                 reinterpret_cast<long long>(index) << unused_bits >> unused_bits, check.array->name, check.place.file, check.place.line);
+                 reinterpret_cast<long long>(index) << unused_bits >> unused_bits, check.array->name,
+                 check.place.file, check.place.line);
 }
 
 __CUSPID_HANDLER __ubsan_handle_type_mismatch_v1_abort(void* data, void* address) {
   const auto& check = *static_cast<__cuspid::AlignmentCheck*>(data);
-  __cuspid::fail(__cuspid::Failure::misaligned, "accessed %p as %s, which needs an alignment of %u bytes, at %s:%u", address,
+  __cuspid::fail(__cuspid::Failure::misaligned,
+                 "accessed %p as %s, which needs an alignment of %u bytes, at %s:%u", address,
                  check.type->name, 1U << check.log_alignment, check.place.file, check.place.line);
 }
 
 __CUSPID_HANDLER __ubsan_handle_missing_return(void* data) {
   const auto& place = *static_cast<__cuspid::SourcePlace*>(data);
-  __cuspid::fail(__cuspid::Failure::trap, "the function at %s:%u ended without returning a value", place.file, place.line);
+  __cuspid::fail(__cuspid::Failure::trap, "the function at %s:%u ended without returning a value", place.file,
+                 place.line);
 }
 
 [[noreturn]] inline void __trap() { __cuspid::fail(__cuspid::Failure::trap, "called __trap()"); }
@@ -63,8 +66,8 @@ __CUSPID_HANDLER __ubsan_handle_missing_return(void* data) {
 #if defined(NDEBUG)
 #define assert(...) static_cast<void>(0)
 #else
-#define assert(...)                                                                                             \
-  ((__VA_ARGS__) ? static_cast<void>(0)                                                                         \
-                 : ::__cuspid::fail(::__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%d", #__VA_ARGS__, \
-                                    __FILE__, __LINE__))
+#define assert(...)                                                                                    \
+  ((__VA_ARGS__) ? static_cast<void>(0)                                                                \
+                 : ::__cuspid::fail(::__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%d", \
+                                    #__VA_ARGS__, __FILE__, __LINE__))
 #endif

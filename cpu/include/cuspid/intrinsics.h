@@ -42,7 +42,9 @@ inline unsigned __sad(int x, int y, unsigned z) { return z + (x > y ? x - y : y 
 inline unsigned __usad(unsigned x, unsigned y, unsigned z) { return z + (x > y ? x - y : y - x); }
 
 namespace __cuspid {
-inline unsigned long long joined(unsigned low, unsigned high) { return static_cast<unsigned long long>(high) << 32 | low; }
+inline unsigned long long joined(unsigned low, unsigned high) {
+  return static_cast<unsigned long long>(high) << 32 | low;
+}
 }  // namespace __cuspid
 
 inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
@@ -51,18 +53,27 @@ inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
 inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
   return __cuspid::joined(low, high) >> (shift < 32 ? shift : 32);
 }
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) { return __funnelshift_lc(low, high, shift & 31); }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) { return __funnelshift_rc(low, high, shift & 31); }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return __funnelshift_lc(low, high, shift & 31);
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return __funnelshift_rc(low, high, shift & 31);
+}
 
 inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
   unsigned result = 0;
-  for (int i = 0; i < 4; ++i) result |= (__cuspid::joined(x, y) >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
+  for (int i = 0; i < 4; ++i)
+    result |= (__cuspid::joined(x, y) >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
   return result;
 }
 
 inline int __dp4a(char4 a, char4 b, int c) { return c + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
-inline unsigned __dp4a(uchar4 a, uchar4 b, unsigned c) { return c + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
-inline int __dp4a(int a, int b, int c) { return __dp4a(__builtin_bit_cast(char4, a), __builtin_bit_cast(char4, b), c); }
+inline unsigned __dp4a(uchar4 a, uchar4 b, unsigned c) {
+  return c + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
+}
+inline int __dp4a(int a, int b, int c) {
+  return __dp4a(__builtin_bit_cast(char4, a), __builtin_bit_cast(char4, b), c);
+}
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned c) {
   return __dp4a(__builtin_bit_cast(uchar4, a), __builtin_bit_cast(uchar4, b), c);
 }
@@ -75,7 +86,9 @@ inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long
 inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
 inline int __double2loint(double x) { return __double_as_longlong(x); }
-inline double __hiloint2double(int high, int low) { return __longlong_as_double(__cuspid::joined(low, high)); }
+inline double __hiloint2double(int high, int low) {
+  return __longlong_as_double(__cuspid::joined(low, high));
+}
 
 // clang-format off
 template <class T> T __ldg(const T* address) { return *address; }

@@ -37,9 +37,10 @@ To bit_cast(const From& value) {
 template <class T>
 struct Passed {
   static constexpr unsigned size = sizeof(T), alignment = alignof(T);
-  static constexpr ParameterKind kind = __is_class(T) || __is_union(T) || size > 8  ? ParameterKind::structure
-                                        : __is_same(T, float) || __is_same(T, double) ? ParameterKind::floating
-                                                                                    : ParameterKind::integer;
+  static constexpr ParameterKind kind = __is_class(T) || __is_union(T) || size > 8 ? ParameterKind::structure
+                                        : __is_same(T, float) || __is_same(T, double)
+                                            ? ParameterKind::floating
+                                            : ParameterKind::integer;
   explicit Passed(const char* argument) { __builtin_memcpy(bytes, argument, size); }
   T&& get() { return static_cast<T&&>(*reinterpret_cast<T*>(bytes)); }
   alignas(T) char bytes[size];
@@ -80,7 +81,8 @@ struct Caller<Result(Parameters...)> {
 #endif
 
   static constexpr FullRecord<count> describe(unsigned max_block_size) {
-    FullRecord<count> record{{call, max_block_size, count}, {{0, Passed<Parameters>::size, Passed<Parameters>::kind}...}};
+    FullRecord<count> record{{call, max_block_size, count},
+                             {{0, Passed<Parameters>::size, Passed<Parameters>::kind}...}};
     const unsigned alignments[] = {Passed<Parameters>::alignment..., 1};
     for (unsigned i = 0, end = 0; i < count; ++i) {
       record.parameters[i].offset = (end + alignments[i] - 1) / alignments[i] * alignments[i];
@@ -92,7 +94,8 @@ struct Caller<Result(Parameters...)> {
   template <unsigned... i>
   static void unpack(void* kernel, const char* arguments, Sequence<unsigned, i...>) {
     static constexpr FullRecord<count> record = describe(0);
-    reinterpret_cast<void (*)(Parameters...)>(kernel)(Passed<Parameters>(arguments + record.parameters[i].offset).get()...);
+    reinterpret_cast<void (*)(Parameters...)>(kernel)(
+        Passed<Parameters>(arguments + record.parameters[i].offset).get()...);
   }
 
   static void call(void* kernel, const char* arguments) { unpack(kernel, arguments, AllIndices()); }
@@ -112,4 +115,5 @@ __attribute__((always_inline, artificial)) inline void mark_kernel() {
 /// The compiler calls this in every branch of a program that uses `volatile`.
 extern "C" __CUSPID_NEVER_YIELDS void __sanitizer_cov_trace_pc() { __cuspid::poll(); }
 
-__attribute__((error("the CPU device runs CUDA C++ only, and no inline PTX; this code needs a GPU"))) void __cuspid_inline_ptx();
+__attribute__((error("the CPU device runs CUDA C++ only, and no inline PTX; this code needs a GPU"))) void
+__cuspid_inline_ptx();

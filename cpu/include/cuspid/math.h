@@ -50,24 +50,24 @@ __CUSPID_BINARY(fmin) __CUSPID_BINARY(fmod) __CUSPID_BINARY(hypot) __CUSPID_BINA
 __CUSPID_BINARY(pow) __CUSPID_BINARY(remainder)
 __CUSPID_WITH(frexp, int*, int*) __CUSPID_WITH(ldexp, int, int) __CUSPID_WITH(modf, double*, float*)
 __CUSPID_WITH(scalbn, int, int) __CUSPID_WITH(scalbln, long, long)
-// clang-format on
+    // clang-format on
 
-extern "C" {
-double fma(double, double, double) noexcept;
-float fmaf(float, float, float) noexcept;
-double remquo(double, double, int*) noexcept;
-float remquof(float, float, int*) noexcept;
-void sincos(double, double*, double*) noexcept;
-void sincosf(float, float*, float*) noexcept;
-double jn(int, double) noexcept;
-float jnf(int, float) noexcept;
-double yn(int, double) noexcept;
-float ynf(int, float) noexcept;
-double nan(const char*) noexcept;
-float nanf(const char*) noexcept;
-int abs(int) noexcept;
-long labs(long) noexcept;
-long long llabs(long long) noexcept;
+    extern "C" {
+  double fma(double, double, double) noexcept;
+  float fmaf(float, float, float) noexcept;
+  double remquo(double, double, int*) noexcept;
+  float remquof(float, float, int*) noexcept;
+  void sincos(double, double*, double*) noexcept;
+  void sincosf(float, float*, float*) noexcept;
+  double jn(int, double) noexcept;
+  float jnf(int, float) noexcept;
+  double yn(int, double) noexcept;
+  float ynf(int, float) noexcept;
+  double nan(const char*) noexcept;
+  float nanf(const char*) noexcept;
+  int abs(int) noexcept;
+  long labs(long) noexcept;
+  long long llabs(long long) noexcept;
 }
 
 inline float pow(float x, int n) { return pow(static_cast<double>(x), n); }
@@ -152,9 +152,11 @@ __CUSPID_MIN_MAX(u, unsigned, unsigned) __CUSPID_MIN_MAX(ll, long long, long lon
 __CUSPID_MIN_MAX(ull, unsigned long long, unsigned long long)
 __CUSPID_FLOAT_MIN_MAX(float, float) __CUSPID_FLOAT_MIN_MAX(double, double)
 __CUSPID_FLOAT_MIN_MAX(float, double) __CUSPID_FLOAT_MIN_MAX(double, float)
-// clang-format on
+    // clang-format on
 
-inline float __expf(float x) { return expf(x); }
+    inline float __expf(float x) {
+  return expf(x);
+}
 inline float __exp10f(float x) { return exp10f(x); }
 inline float __logf(float x) { return logf(x); }
 inline float __log2f(float x) { return log2f(x); }

@@ -40,7 +40,9 @@ Integer to_integer(Real x, Rounding rounding) {
   constexpr Integer lowest = top_bit < 0 ? top_bit : 0, highest = ~lowest;
   if (x != x) return sizeof(Real) == 8 || sizeof(Integer) == 8 ? top_bit : 0;
   x = rounding == rn ? rint(x) : rounding == rz ? trunc(x) : rounding == ru ? ceil(x) : floor(x);
-  return x <= static_cast<Real>(lowest) ? lowest : x >= static_cast<Real>(highest) ? highest : static_cast<Integer>(x);
+  return x <= static_cast<Real>(lowest)    ? lowest
+         : x >= static_cast<Real>(highest) ? highest
+                                           : static_cast<Integer>(x);
 }
 
 // clang-format off

@@ -27,14 +27,19 @@ T shuffle(unsigned mask, T value, unsigned source) {
 // The source of a shuffle in a warp that is cut into parts of `width` lanes.
 inline unsigned first_lane(int width) { return lane() & -width; }
 inline unsigned lane_at(int index, int width) { return first_lane(width) + (index & (width - 1)); }
-inline unsigned lane_below(unsigned delta, int width) { return lane() - (lane() % width >= delta % 32 ? delta % 32 : 0); }
-inline unsigned lane_unless_beyond(unsigned source, int width) { return source < first_lane(width) + width ? source : lane(); }
+inline unsigned lane_below(unsigned delta, int width) {
+  return lane() - (lane() % width >= delta % 32 ? delta % 32 : 0);
+}
+inline unsigned lane_unless_beyond(unsigned source, int width) {
+  return source < first_lane(width) + width ? source : lane();
+}
 
 template <class T, class Combine>
 T reduce_lanes(unsigned mask, T value, Combine combine) {
   mask = in_warp(WarpOperation::ballot, mask, true);
   T result = shuffle(mask, value, __builtin_ctz(mask));
-  for (unsigned rest = mask; (rest &= rest - 1) != 0;) result = combine(result, shuffle(mask, value, __builtin_ctz(rest)));
+  for (unsigned rest = mask; (rest &= rest - 1) != 0;)
+    result = combine(result, shuffle(mask, value, __builtin_ctz(rest)));
   return result;
 }
 
@@ -52,7 +57,9 @@ inline unsigned __activemask(unsigned line = __builtin_LINE()) {
   return __cuspid::in_warp(__cuspid::WarpOperation::converge, ~0U, 0, line);
 }
 
-inline unsigned __ballot_sync(unsigned mask, int vote) { return __cuspid::in_warp(__cuspid::WarpOperation::ballot, mask, vote); }
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+  return __cuspid::in_warp(__cuspid::WarpOperation::ballot, mask, vote);
+}
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 inline int __uni_sync(unsigned mask, int vote) { return __all_sync(mask, vote) || !__any_sync(mask, vote); }
@@ -95,4 +102,4 @@ __CUSPID_WARP_FUNCTIONS(float) __CUSPID_WARP_FUNCTIONS(double)
 __CUSPID_REDUCE(add, int, x + y) __CUSPID_REDUCE(min, int, min(x, y)) __CUSPID_REDUCE(max, int, max(x, y))
 __CUSPID_REDUCE(add, unsigned, x + y) __CUSPID_REDUCE(min, unsigned, min(x, y)) __CUSPID_REDUCE(max, unsigned, max(x, y))
 __CUSPID_REDUCE(and, unsigned, x & y) __CUSPID_REDUCE(or, unsigned, x | y) __CUSPID_REDUCE(xor, unsigned, x ^ y)
-// clang-format on
+    // clang-format on

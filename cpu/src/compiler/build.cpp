@@ -21,7 +21,11 @@ Flags operator+(Flags flags, const Flags& more) {
 }
 
 Flags language_flags(const BuildOptions& options, const HostCompiler& compiler) {
-  return Flags{"-std=" + options.standard, "-fno-exceptions", "-fno-rtti", "-fPIC", "-fdiagnostics-color=never",
+  return Flags{"-std=" + options.standard,
+               "-fno-exceptions",
+               "-fno-rtti",
+               "-fPIC",
+               "-fdiagnostics-color=never",
                compiler.is_clang() ? "-fno-caret-diagnostics" : "-fno-diagnostics-show-caret"} +
          options.warning_flags;
 }
@@ -37,8 +41,9 @@ Flags preprocessor_flags(const BuildOptions& options, const std::string& program
 }
 
 Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, const Rewritten& source) {
-  Flags flags{"-c", "-pipe", options.debug && !options.optimize_debug_code ? "-O0" : "-O2", "-Wunused-variable",
-              "-Wno-narrowing", "-fvisibility=hidden", "-fno-threadsafe-statics", "-fno-math-errno", "-ffp-contract=off",
+  Flags flags{"-c", "-pipe", options.debug && !options.optimize_debug_code ? "-O0" : "-O2",
+              "-Wunused-variable", "-Wno-narrowing", "-fvisibility=hidden", "-fno-threadsafe-statics",
+              "-fno-math-errno", "-ffp-contract=off",
               // Kernels rely on these, and get away with it on a GPU.
               "-fno-strict-aliasing", "-fwrapv",
               // The headers define these.
@@ -46,7 +51,8 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
               // Inventory follows references from section to section.
               "-ffunction-sections", "-fdata-sections",
               // These call cuspid/checks.h, and need no sanitizer's library.
-              "-fsanitize=alignment,return", "-fno-sanitize-recover=all", "-fstack-clash-protection", "-fno-stack-protector"};
+              "-fsanitize=alignment,return", "-fno-sanitize-recover=all", "-fstack-clash-protection",
+              "-fno-stack-protector"};
   if (options.debug || options.line_info) flags.emplace_back(options.debug ? "-g" : "-g1");
   if (compiler.is_clang()) {
     if (source.uses_volatile) flags.emplace_back("-fsanitize-coverage=trace-pc,no-prune");
@@ -57,7 +63,8 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
   // Before glibc 2.39, the usual way to reach thread-local data gets slow once another library is loaded.
   flags.emplace_back("-mtls-dialect=gnu2");
 #endif
-  return flags + Flags{"-fsanitize=bounds", "-fno-gnu-unique", "-fno-ipa-icf", "-fno-extern-tls-init", "-Wno-builtin-declaration-mismatch"};
+  return flags + Flags{"-fsanitize=bounds", "-fno-gnu-unique", "-fno-ipa-icf", "-fno-extern-tls-init",
+                       "-Wno-builtin-declaration-mismatch"};
 }
 
 }  // namespace
@@ -75,30 +82,38 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   };
 
   const Flags language = language_flags(options, compiler);
-  const Rewritten rewritten = rewrite(make("preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
-                                                                  write_sources(sources, workspace) + options.preprocessor_flags));
+  const Rewritten rewritten =
+      rewrite(make("preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
+                                          write_sources(sources, workspace) + options.preprocessor_flags));
   workspace.write("kernels.ii", rewritten.text);
-  const std::string object = make("kernels.o", language + code_flags(options, compiler, rewritten) +
-                                                   Flags{"-fdebug-prefix-map=" + workspace.path() + '=', workspace.path("kernels.ii")});
+  const std::string object = make(
+      "kernels.o", language + code_flags(options, compiler, rewritten) +
+                       Flags{"-fdebug-prefix-map=" + workspace.path() + '=', workspace.path("kernels.ii")});
 
   const Inventory inventory(object);
   BuildProducts products{.declarations = inventory.declarations(options.architecture)};
   for (std::size_t i = 0; const std::string& expression : sources.name_expressions) {
     if ((products.lowered_names[expression] = inventory.target_of(name_expression_holder(i++))).empty()) {
-      throw BuildError(NVRTC_ERROR_COMPILATION, text_of("the name expression '", expression, "' is neither a __global__ function nor the address of a __device__ or __constant__ variable"));
+      throw BuildError(
+          NVRTC_ERROR_COMPILATION,
+          text_of(
+              "the name expression '", expression,
+              "' is neither a __global__ function nor the address of a __device__ or __constant__ variable"));
     }
   }
   if (!options.makes_code || options.syntax_only) return products;
 
   // Sorting puts the margins of cuspid/kernel.h around shared memory.
-  const std::string shared_object = make("kernels.so", {"-shared", "-nodefaultlibs", "-Wl,-z,defs,-Bsymbolic,--sort-section=name",
-                                                        workspace.path("kernels.o"), "-lm", "-lc", "-lgcc"});
+  const std::string shared_object =
+      make("kernels.so", {"-shared", "-nodefaultlibs", "-Wl,-z,defs,-Bsymbolic,--sort-section=name",
+                          workspace.path("kernels.o"), "-lm", "-lc", "-lgcc"});
   products.image = make_image({inventory.locate_in(shared_object), shared_object});
   return products;
 }
 
 std::string compiler_identity() {
-  return text_of("CPU device, image format ", image_format, ", headers ", own_headers_checksum(), ", ", HostCompiler::get().version());
+  return text_of("CPU device, image format ", image_format, ", headers ", own_headers_checksum(), ", ",
+                 HostCompiler::get().version());
 }
 
 }  // namespace cuspid::cpu

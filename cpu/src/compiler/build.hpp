@@ -17,7 +17,8 @@ struct BuildProducts {
 /// The CUDA release whose NVRTC this compiler stands in for, such as 13000.
 int compiler_version();
 
-/// Preprocesses, rewrites, compiles and links. The host compiler's diagnostics go to `log`. Throws BuildError.
+/// Preprocesses, rewrites, compiles and links. The host compiler's diagnostics go to `log`. Throws
+/// BuildError.
 BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log);
 
 /// Differs whenever equal programs and options may give different images.

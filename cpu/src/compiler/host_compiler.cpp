@@ -18,11 +18,13 @@ namespace {
 
 /// Ours, less what would change the result or the wording of diagnostics.
 std::vector<std::string> compiler_environment(const Workspace& workspace) {
-  static constexpr std::string_view dropped[] = {"LC_ALL=", "TMPDIR=", "CPATH=", "CPLUS_INCLUDE_PATH=", "LD_PRELOAD="};
+  static constexpr std::string_view dropped[] = {
+      "LC_ALL=", "TMPDIR=", "CPATH=", "CPLUS_INCLUDE_PATH=", "LD_PRELOAD="};
   std::vector<std::string> entries{"LC_ALL=C", "TMPDIR=" + workspace.path()};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (std::ranges::none_of(dropped, [&](std::string_view name) { return text.starts_with(name); })) entries.emplace_back(text);
+    if (std::ranges::none_of(dropped, [&](std::string_view name) { return text.starts_with(name); }))
+      entries.emplace_back(text);
   }
   return entries;
 }
@@ -43,11 +45,13 @@ HostCompiler::HostCompiler() {
 }
 
 const HostCompiler& HostCompiler::get() {
-  static const HostCompiler& compiler = *new HostCompiler;  // Other threads may compile while the process exits.
+  static const HostCompiler& compiler =
+      *new HostCompiler;  // Other threads may compile while the process exits.
   return compiler;
 }
 
-HostCompiler::Outcome HostCompiler::run(std::vector<std::string> arguments, const Workspace& workspace) const {
+HostCompiler::Outcome HostCompiler::run(std::vector<std::string> arguments,
+                                        const Workspace& workspace) const {
   arguments.insert(arguments.begin(), program_);
   std::vector<std::string> environment = compiler_environment(workspace);
   const std::vector<char*> argv = null_terminated(arguments);
@@ -64,14 +68,16 @@ HostCompiler::Outcome HostCompiler::run(std::vector<std::string> arguments, cons
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {
     throw BuildError(NVRTC_ERROR_BUILTIN_OPERATION_FAILURE,
-                     text_of("the CPU device cannot start the host compiler '", program_, "': ", std::generic_category().message(error),
+                     text_of("the CPU device cannot start the host compiler '", program_,
+                             "': ", std::generic_category().message(error),
                              "; it needs GCC 12 or Clang 14 or later, as c++ or as CUSPID_CPU_COMPILER"));
   }
 
   int status = 0;  // Stays 0 if the program ignores SIGCHLD; a failure then shows as a missing file.
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  const std::string ending = WIFSIGNALED(status) ? text_of(program_, " was ended by signal ", WTERMSIG(status), '\n') : "";
+  const std::string ending =
+      WIFSIGNALED(status) ? text_of(program_, " was ended by signal ", WTERMSIG(status), '\n') : "";
   return {status == 0, workspace.read("output") + ending};
 }
 

@@ -19,23 +19,28 @@ using __cuspid::ParameterRecord;
 constexpr std::size_t max_static_shared_size = 48 * 1024;
 constexpr std::size_t max_argument_size = 32764;
 
-bool is_record(const ElfFile::Symbol& symbol) { return symbol.name.starts_with("_ZN8__cuspid13kernel_record"); }
+bool is_record(const ElfFile::Symbol& symbol) {
+  return symbol.name.starts_with("_ZN8__cuspid13kernel_record");
+}
 
 bool is_users_variable(const ElfFile::Symbol& symbol) {
   // _ZZ marks what is local to a function, _ZT virtual tables and _ZG guards.
   return symbol.type == STT_OBJECT && symbol.name.find("__cuspid") == std::string_view::npos &&
-         !symbol.name.starts_with("_ZZ") && !symbol.name.starts_with("_ZT") && !symbol.name.starts_with("_ZG");
+         !symbol.name.starts_with("_ZZ") && !symbol.name.starts_with("_ZT") &&
+         !symbol.name.starts_with("_ZG");
 }
 
 /// The built-in variables are thread-local too, but lie in .tdata.
 bool is_shared_memory(const ElfFile::Section& section) {
-  return section.name.starts_with(".tbss.") && !section.name.starts_with(".tbss._ZGV") && section.name != ".tbss.__tls_guard";
+  return section.name.starts_with(".tbss.") && !section.name.starts_with(".tbss._ZGV") &&
+         section.name != ".tbss.__tls_guard";
 }
 
 std::string parameter_declaration(const ParameterRecord& parameter, int architecture) {
   if (parameter.kind == ParameterKind::structure) return text_of(".param .b8 p[", parameter.size, ']');
   const bool is_marked = parameter.kind == ParameterKind::pointer && architecture >= 100;
-  return text_of(".param .", parameter.kind == ParameterKind::floating ? 'f' : 'u', parameter.size * 8, is_marked ? " .ptr p" : " p");
+  return text_of(".param .", parameter.kind == ParameterKind::floating ? 'f' : 'u', parameter.size * 8,
+                 is_marked ? " .ptr p" : " p");
 }
 
 }  // namespace
@@ -44,12 +49,14 @@ Inventory::Inventory(std::string_view object) : object_(object), owners_(object_
   for (const ElfFile::Symbol& symbol : object_.symbols) {
     // The compiler's own labels and the parts it splits off functions have a dot.
     const bool is_entity = symbol.type == STT_FUNC || symbol.type == STT_OBJECT;
-    if (is_entity && symbol.section != 0 && symbol.name.find('.') == std::string_view::npos) owners_[symbol.section] = symbol;
+    if (is_entity && symbol.section != 0 && symbol.name.find('.') == std::string_view::npos)
+      owners_[symbol.section] = symbol;
   }
   for (const ElfFile::Symbol& symbol : owners_) {
     if (is_users_variable(symbol)) variables_.push_back(symbol);
     const std::vector<std::size_t>& references = object_.sections[symbol.section].references;
-    const auto record = std::ranges::find_if(references, [&](std::size_t section) { return is_record(owners_[section]); });
+    const auto record =
+        std::ranges::find_if(references, [&](std::size_t section) { return is_record(owners_[section]); });
     if (symbol.type == STT_FUNC && record != references.end()) add_kernel(symbol, owners_[*record]);
   }
   refuse_dynamic_initialization();
@@ -70,7 +77,8 @@ void Inventory::add_kernel(const ElfFile::Symbol& function, const ElfFile::Symbo
 
   const auto require_at_most = [&](std::size_t size, std::size_t limit, const char* what) {
     if (size <= limit) return;
-    throw BuildError(NVRTC_ERROR_COMPILATION, text_of("kernel '", code.symbol, "' uses too much ", what, ": ", size, " bytes, and the limit is ", limit));
+    throw BuildError(NVRTC_ERROR_COMPILATION, text_of("kernel '", code.symbol, "' uses too much ", what, ": ",
+                                                      size, " bytes, and the limit is ", limit));
   };
   require_at_most(code.static_shared_size, max_static_shared_size, "shared data");
   require_at_most(code.argument_size(), max_argument_size, "parameter space");
@@ -99,9 +107,11 @@ std::size_t Inventory::static_shared_size(const ElfFile::Symbol& function) const
 void Inventory::refuse_dynamic_initialization() const {
   const auto initializers = std::ranges::find(object_.sections, ".init_array", &ElfFile::Section::name);
   if (initializers == object_.sections.end()) return;
-  for (const std::size_t index : reachable_from(static_cast<std::size_t>(initializers - object_.sections.begin()))) {
+  for (const std::size_t index :
+       reachable_from(static_cast<std::size_t>(initializers - object_.sections.begin()))) {
     if (object_.sections[index].name == ".tdata") {
-      throw BuildError(NVRTC_ERROR_COMPILATION, "dynamic initialization is not supported for a __device__ or __constant__ variable");
+      throw BuildError(NVRTC_ERROR_COMPILATION,
+                       "dynamic initialization is not supported for a __device__ or __constant__ variable");
     }
   }
 }
@@ -110,7 +120,8 @@ std::string Inventory::target_of(std::string_view pointer) const {
   const auto holder = std::ranges::find(owners_, pointer, &ElfFile::Symbol::name);
   if (holder == owners_.end() || object_.sections[holder->section].references.empty()) return {};
   const ElfFile::Symbol& target = owners_[object_.sections[holder->section].references.front()];
-  const bool is_kernel = std::ranges::any_of(kernels_, [&](const Kernel& kernel) { return kernel.code.symbol == target.name; });
+  const bool is_kernel =
+      std::ranges::any_of(kernels_, [&](const Kernel& kernel) { return kernel.code.symbol == target.name; });
   return std::string(is_kernel || is_users_variable(target) ? target.name : "");
 }
 
@@ -119,7 +130,8 @@ std::string Inventory::declarations(int architecture) const {
   for (const Kernel& kernel : kernels_) {
     text += ".entry " + kernel.code.symbol + '(';
     for (const ParameterRecord& parameter : kernel.parameters) {
-      text += (&parameter == kernel.parameters.data() ? "" : ", ") + parameter_declaration(parameter, architecture);
+      text += (&parameter == kernel.parameters.data() ? "" : ", ") +
+              parameter_declaration(parameter, architecture);
     }
     text += ")\n";
   }

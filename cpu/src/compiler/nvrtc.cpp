@@ -42,19 +42,28 @@ nvrtcResult with(nvrtcProgram program, Body body, const Pointers*... required) {
 }
 
 bool is_list(int count, const char* const* strings) {
-  return count == 0 || (count > 0 && strings != nullptr && std::count(strings, strings + count, nullptr) == 0);
+  return count == 0 ||
+         (count > 0 && strings != nullptr && std::count(strings, strings + count, nullptr) == 0);
 }
 
-std::string_view image_of(nvrtcProgram program) { return program->products ? std::string_view(program->products->image) : ""; }
+std::string_view image_of(nvrtcProgram program) {
+  return program->products ? std::string_view(program->products->image) : "";
+}
 
 nvrtcResult refuse_ptx(nvrtcProgram program) {
   return with(program, [] {
-    throw BuildError(NVRTC_ERROR_INVALID_PROGRAM, "the CPU device makes no PTX; compile for a real architecture, such as sm_90, and take the cubin");
+    throw BuildError(
+        NVRTC_ERROR_INVALID_PROGRAM,
+        "the CPU device makes no PTX; compile for a real architecture, such as sm_90, and take the cubin");
   });
 }
 
-nvrtcResult report_no_output(nvrtcProgram program, size_t* size) { return with(program, [&] { *size = 0; }, size); }
-nvrtcResult copy_no_output(nvrtcProgram program, const char* output) { return with(program, [] {}, output); }
+nvrtcResult report_no_output(nvrtcProgram program, size_t* size) {
+  return with(program, [&] { *size = 0; }, size);
+}
+nvrtcResult copy_no_output(nvrtcProgram program, const char* output) {
+  return with(program, [] {}, output);
+}
 
 std::atomic<size_t> pch_heap_size = size_t{256} << 20;
 
@@ -107,10 +116,12 @@ CUSPID_EXPORT nvrtcResult nvrtcGetSupportedArchs(int* supported) {
   return NVRTC_SUCCESS;
 }
 
-CUSPID_EXPORT nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const char* name, int header_count,
-                                             const char* const* headers, const char* const* header_names) try {
+CUSPID_EXPORT nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const char* name,
+                                             int header_count, const char* const* headers,
+                                             const char* const* header_names) try {
   if (program == nullptr) return NVRTC_ERROR_INVALID_PROGRAM;
-  if (source == nullptr || !is_list(header_count, headers) || !is_list(header_count, header_names)) return NVRTC_ERROR_INVALID_INPUT;
+  if (source == nullptr || !is_list(header_count, headers) || !is_list(header_count, header_names))
+    return NVRTC_ERROR_INVALID_INPUT;
   ProgramSources sources{.main = {name == nullptr || *name == '\0' ? "default_program" : name, source}};
   for (int i = 0; i < header_count; ++i) sources.headers.push_back({header_names[i], headers[i]});
   *program = new _nvrtcProgram{.sources = std::move(sources)};
@@ -131,17 +142,20 @@ CUSPID_EXPORT nvrtcResult nvrtcAddNameExpression(nvrtcProgram program, const cha
   return with(program, [&] { program->sources.name_expressions.emplace_back(expression); }, expression);
 }
 
-CUSPID_EXPORT nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const char* const* options) {
+CUSPID_EXPORT nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count,
+                                              const char* const* options) {
   if (program != nullptr && !is_list(option_count, options)) return NVRTC_ERROR_INVALID_INPUT;
   return with(program, [&] {
     program->was_compiled = true;
     program->log.clear();
     program->products.reset();
-    program->products = build(program->sources, parse_options({options, options + option_count}), program->log);
+    program->products =
+        build(program->sources, parse_options({options, options + option_count}), program->log);
   });
 }
 
-CUSPID_EXPORT nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char* const expression, const char** symbol) {
+CUSPID_EXPORT nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char* const expression,
+                                              const char** symbol) {
   if (program == nullptr) return NVRTC_ERROR_INVALID_PROGRAM;
   if (expression == nullptr || symbol == nullptr) return NVRTC_ERROR_INVALID_INPUT;
   if (!program->products) return NVRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION;
@@ -171,17 +185,27 @@ CUSPID_EXPORT nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, size_t*) { retur
 CUSPID_EXPORT nvrtcResult nvrtcGetPTX(nvrtcProgram program, char*) { return refuse_ptx(program); }
 
 // The options that ask for these are refused, and without them NVRTC has none either.
-CUSPID_EXPORT nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram program, size_t* size) { return report_no_output(program, size); }
-CUSPID_EXPORT nvrtcResult nvrtcGetLTOIR(nvrtcProgram program, char* code) { return copy_no_output(program, code); }
-CUSPID_EXPORT nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram program, size_t* size) { return report_no_output(program, size); }
-CUSPID_EXPORT nvrtcResult nvrtcGetOptiXIR(nvrtcProgram program, char* code) { return copy_no_output(program, code); }
+CUSPID_EXPORT nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram program, size_t* size) {
+  return report_no_output(program, size);
+}
+CUSPID_EXPORT nvrtcResult nvrtcGetLTOIR(nvrtcProgram program, char* code) {
+  return copy_no_output(program, code);
+}
+CUSPID_EXPORT nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram program, size_t* size) {
+  return report_no_output(program, size);
+}
+CUSPID_EXPORT nvrtcResult nvrtcGetOptiXIR(nvrtcProgram program, char* code) {
+  return copy_no_output(program, code);
+}
 
 // No header is ever precompiled, which NVRTC is free to decide too.
 CUSPID_EXPORT nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram program) {
   return program == nullptr ? NVRTC_ERROR_INVALID_PROGRAM : NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED;
 }
 
-CUSPID_EXPORT nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram program, size_t* size) { return report_no_output(program, size); }
+CUSPID_EXPORT nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram program, size_t* size) {
+  return report_no_output(program, size);
+}
 
 CUSPID_EXPORT nvrtcResult nvrtcGetPCHHeapSize(size_t* size) {
   if (size == nullptr) return NVRTC_ERROR_INVALID_INPUT;
@@ -194,7 +218,8 @@ CUSPID_EXPORT nvrtcResult nvrtcSetPCHHeapSize(size_t size) {
   return NVRTC_SUCCESS;
 }
 
-/// The `.entry` declarations of a compiled program's kernels, which say what its PTX would say of their types.
+/// The `.entry` declarations of a compiled program's kernels, which say what its PTX would say of their
+/// types.
 CUSPID_EXPORT const char* cuspidCpuDeclarations(nvrtcProgram program) {
   return program != nullptr && program->products ? program->products->declarations.c_str() : "";
 }

@@ -10,15 +10,20 @@
 namespace cuspid::cpu {
 namespace {
 
-[[noreturn]] void refuse_option(const std::string& reason) { throw BuildError(NVRTC_ERROR_INVALID_OPTION, reason); }
+[[noreturn]] void refuse_option(const std::string& reason) {
+  throw BuildError(NVRTC_ERROR_INVALID_OPTION, reason);
+}
 
 void set_architecture(BuildOptions& options, const std::string& name) {
   options.makes_code = name.starts_with("sm_");
   const bool has_prefix = options.makes_code || name.starts_with("compute_");
-  const std::string_view suffix = std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), options.architecture = 0).ptr;
-  if (!has_prefix || std::ranges::count(architectures, options.architecture) == 0 || !(suffix.empty() || suffix == "a" || suffix == "f")) {
-    refuse_option(text_of("invalid value for --gpu-architecture (-arch): '", name, "' is none of sm_", architectures.front(),
-                          " to sm_", architectures.back()));
+  const std::string_view suffix =
+      std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), options.architecture = 0)
+          .ptr;
+  if (!has_prefix || std::ranges::count(architectures, options.architecture) == 0 ||
+      !(suffix.empty() || suffix == "a" || suffix == "f")) {
+    refuse_option(text_of("invalid value for --gpu-architecture (-arch): '", name, "' is none of sm_",
+                          architectures.front(), " to sm_", architectures.back()));
   }
 }
 
@@ -28,11 +33,12 @@ void set_standard(BuildOptions& options, const std::string& name) {
   } else if (name == "c++14" || name == "c++17" || name == "c++20") {
     options.standard = name;
   } else {
-    refuse_option(text_of("invalid value for --std: '", name, "' is none of c++03, c++11, c++14, c++17 and c++20"));
+    refuse_option(
+        text_of("invalid value for --std: '", name, "' is none of c++03, c++11, c++14, c++17 and c++20"));
   }
 }
 
-template <bool BuildOptions::*flag, bool value = true>
+template <bool BuildOptions::* flag, bool value = true>
 void set_flag(BuildOptions& options, const std::string&) {
   options.*flag = value;
 }
@@ -45,7 +51,8 @@ void preprocess_with(BuildOptions& options, const std::string& value) {
 }
 
 void refuse_intermediate_code(BuildOptions&, const std::string&) {
-  refuse_option("the CPU device compiles source straight to host code, and makes no LTO-IR, OptiX IR or Tile IR");
+  refuse_option(
+      "the CPU device compiles source straight to host code, and makes no LTO-IR, OptiX IR or Tile IR");
 }
 
 struct OptionRule {
@@ -67,8 +74,10 @@ constexpr OptionRule option_rules[] = {
     {"dopt", "dopt", true, set_flag<&BuildOptions::optimize_debug_code>},
     {"generate-line-info", "lineinfo", false, set_flag<&BuildOptions::line_info>},
     {"fdevice-syntax-only", "fdevice-syntax-only", false, set_flag<&BuildOptions::syntax_only>},
-    {"disable-warnings", "w", false, [](BuildOptions& options, const std::string&) { options.warning_flags.emplace_back("-w"); }},
-    {"Wreorder", "Wreorder", false, [](BuildOptions& options, const std::string&) { options.warning_flags.emplace_back("-Wreorder"); }},
+    {"disable-warnings", "w", false,
+     [](BuildOptions& options, const std::string&) { options.warning_flags.emplace_back("-w"); }},
+    {"Wreorder", "Wreorder", false,
+     [](BuildOptions& options, const std::string&) { options.warning_flags.emplace_back("-Wreorder"); }},
     {"warning-as-error", "Werror", true,
      [](BuildOptions& options, const std::string& kinds) {
        if (kinds.find("all-warnings") != std::string::npos) options.warning_flags.emplace_back("-Werror");
@@ -134,10 +143,12 @@ BuildOptions parse_options(std::span<const char* const> arguments) {
     const std::string_view argument = arguments[i];
     if (argument.empty()) continue;
     const bool is_long = argument.starts_with("--");
-    const bool is_letter = argument.starts_with("-D") || argument.starts_with("-U") || argument.starts_with("-I");
+    const bool is_letter =
+        argument.starts_with("-D") || argument.starts_with("-U") || argument.starts_with("-I");
     const std::string_view spelled = argument.substr(0, is_letter ? 2 : argument.find_first_of("= "));
     const auto* rule = std::ranges::find_if(option_rules, [&](const OptionRule& each) {
-      return spelled.starts_with('-') && spelled.substr(is_long ? 2 : 1) == (is_long ? each.name : each.short_name);
+      return spelled.starts_with('-') &&
+             spelled.substr(is_long ? 2 : 1) == (is_long ? each.name : each.short_name);
     });
     if (rule == std::end(option_rules)) refuse_option(text_of("unrecognized option ", argument, " found"));
 

@@ -65,7 +65,8 @@ class Rewriter {
 
   /// Blanks keep the columns of diagnostics right.
   void erase(std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i <= last && i < tokens_.size(); ++i) replacements_[i].assign(at(i).size(), ' ');
+    for (std::size_t i = first; i <= last && i < tokens_.size(); ++i)
+      replacements_[i].assign(at(i).size(), ' ');
   }
 
   /// Returns the last token it has dealt with.
@@ -92,7 +93,9 @@ class Rewriter {
       statement_.parameters_are_final = true;
     }
     if (at(i) != "(") return i;
-    const bool follows_name = at(i - 1) == ">" || (is_word(at(i - 1)) && !is_any(at(i - 1), {"__attribute__", "noexcept", "throw"}));
+    const bool follows_name =
+        at(i - 1) == ">" ||
+        (is_word(at(i - 1)) && !is_any(at(i - 1), {"__attribute__", "noexcept", "throw"}));
     if (follows_name && !statement_.parameters_are_final) statement_.parameters = i;
     const std::size_t close = find(i + 1, {")"});
     for (; i < close; ++i) uses_volatile_ |= at(i) == "volatile";
@@ -128,7 +131,8 @@ class Rewriter {
       replacements_[*statement_.shared_keyword] = "thread_local";
     }
     if (at(i) == "{" && statement_.parameters) mark_kernel(i);
-    if (at(i) == "{" && (block_depth_ > 0 || !(statement_.is_namespace || at(i - 1).starts_with('"')))) ++block_depth_;
+    if (at(i) == "{" && (block_depth_ > 0 || !(statement_.is_namespace || at(i - 1).starts_with('"'))))
+      ++block_depth_;
     if (at(i) == "}" && block_depth_ > 0) --block_depth_;
     statement_ = {};
   }
@@ -143,8 +147,9 @@ class Rewriter {
       erase(name + 1, name + 2);
       const std::size_t end = find(name, {",", ";"});
       if (end == tokens_.size()) return;
-      replacements_[end] = is_local ? text_of(" = static_cast<decltype(", at(name), ")>(__cuspid_dynamic_shared)", at(end))
-                                    : text_of(" __asm__(\"__cuspid_dynamic_shared\")", at(end));
+      replacements_[end] =
+          is_local ? text_of(" = static_cast<decltype(", at(name), ")>(__cuspid_dynamic_shared)", at(end))
+                   : text_of(" __asm__(\"__cuspid_dynamic_shared\")", at(end));
     }
   }
 

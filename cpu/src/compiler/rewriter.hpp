@@ -10,8 +10,8 @@ struct Rewritten {
   bool uses_volatile = false;  ///< Then a thread may wait for another without calling anything.
 };
 
-/// Turns what macros cannot express into plain C++: kernels, shared memory, launch bounds and inline PTX. Every
-/// line keeps its number, and malformed code is left for the compiler to report.
+/// Turns what macros cannot express into plain C++: kernels, shared memory, launch bounds and inline PTX.
+/// Every line keeps its number, and malformed code is left for the compiler to report.
 Rewritten rewrite(std::string_view preprocessed);
 
 }  // namespace cuspid::cpu

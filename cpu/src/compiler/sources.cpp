@@ -21,12 +21,8 @@ struct OwnHeader {
 constexpr OwnHeader own_headers[] = {
 #include "embedded_headers.inc"
     // All that a kernel can use of these is built in. They hide the toolkit's, which would clash with that.
-    {"builtin_types.h"},
-    {"cuda_device_runtime_api.h"},
-    {"cuda_runtime.h"},
-    {"cuda_runtime_api.h"},
-    {"device_launch_parameters.h"},
-    {"vector_functions.h"},
+    {"builtin_types.h"},    {"cuda_device_runtime_api.h"},  {"cuda_runtime.h"},
+    {"cuda_runtime_api.h"}, {"device_launch_parameters.h"}, {"vector_functions.h"},
     {"vector_types.h"},
 };
 
@@ -46,7 +42,8 @@ std::filesystem::path folder_for(const std::vector<SourceText>& headers) {
   for (const SourceText& header : headers) {
     const std::filesystem::path name = header.name;
     if (name.is_absolute()) {
-      throw BuildError(NVRTC_ERROR_INVALID_INPUT, text_of("the CPU device needs a relative name for the header '", header.name, "'"));
+      throw BuildError(NVRTC_ERROR_INVALID_INPUT,
+                       text_of("the CPU device needs a relative name for the header '", header.name, "'"));
     }
     depth = std::max(depth, std::count(name.begin(), name.end(), ".."));
   }
@@ -61,32 +58,37 @@ std::string name_expression_holder(std::size_t index) { return text_of("__cuspid
 
 std::vector<std::string> write_sources(const ProgramSources& sources, const Workspace& workspace) {
   for (const auto& [name, text] : own_headers) {
-    workspace.write(text_of("own/", name), "#pragma GCC system_header\n" + under_name(text_of(own_header_prefix, name), text));
+    workspace.write(text_of("own/", name),
+                    "#pragma GCC system_header\n" + under_name(text_of(own_header_prefix, name), text));
   }
   const std::filesystem::path headers = folder_for(sources.headers);
   for (const auto& [name, text] : sources.headers) workspace.write(headers / name, under_name(name, text));
 
   std::string program = under_name(sources.main.name, sources.main.text);
   for (std::size_t i = 0; const std::string& expression : sources.name_expressions) {
-    program += under_name("name expression " + expression, text_of("auto* ", name_expression_holder(i++), " = ", expression, "\n;"));
+    program += under_name("name expression " + expression,
+                          text_of("auto* ", name_expression_holder(i++), " = ", expression, "\n;"));
   }
   // An #include "..." looks in the program's folder first.
   workspace.write(headers / "__program.cu", program);
-  return {"-I" + workspace.path("own"), "-I" + workspace.path(headers), "--include=" + workspace.path("own/cuspid/prelude.h"),
-          "-xc++", workspace.path(headers / "__program.cu")};
+  return {"-I" + workspace.path("own"), "-I" + workspace.path(headers),
+          "--include=" + workspace.path("own/cuspid/prelude.h"), "-xc++",
+          workspace.path(headers / "__program.cu")};
 }
 
 std::string quote_lines(const std::string& diagnostics, const SourceText& source) {
   if (diagnostics.empty()) return {};
   std::vector<std::string> source_lines;
   std::istringstream text(source.text);
-  for (std::string line; std::getline(text, line);) source_lines.push_back(line.substr(0, std::min<std::size_t>(line.find('\r'), 200)));
+  for (std::string line; std::getline(text, line);)
+    source_lines.push_back(line.substr(0, std::min<std::size_t>(line.find('\r'), 200)));
 
   std::string result;
   std::istringstream input(diagnostics);
   for (std::string line; std::getline(input, line);) {
     result += line + '\n';
-    const bool is_finding = line.find(" error: ") != std::string::npos || line.find(" warning: ") != std::string::npos;
+    const bool is_finding =
+        line.find(" error: ") != std::string::npos || line.find(" warning: ") != std::string::npos;
     if (!is_finding || !line.starts_with(source.name + ':')) continue;
     std::size_t number = 0;
     std::from_chars(line.data() + source.name.size() + 1, line.data() + line.size(), number);

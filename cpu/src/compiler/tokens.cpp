@@ -19,7 +19,8 @@ std::size_t length_through(std::string_view text, std::string_view end, std::siz
 
 std::size_t quoted_length(std::string_view text) {
   std::size_t length = 1;
-  while (length < text.size() && text[length] != text[0] && text[length] != '\n') length += text[length] == '\\' ? 2 : 1;
+  while (length < text.size() && text[length] != text[0] && text[length] != '\n')
+    length += text[length] == '\\' ? 2 : 1;
   return std::min(length + 1, text.size());
 }
 
@@ -27,17 +28,22 @@ std::size_t token_length(std::string_view text) {
   if (text[0] == '"' || text[0] == '\'') return quoted_length(text);
   if (!is_word_character(text[0])) return 1;
   std::size_t length = 1;
-  while (length < text.size() && (is_word_character(text[length]) || (is_digit(text[0]) && text[length] == '\''))) ++length;
+  while (length < text.size() &&
+         (is_word_character(text[length]) || (is_digit(text[0]) && text[length] == '\'')))
+    ++length;
   const std::string_view word = text.substr(0, length);
   const bool is_raw_prefix = word == "R" || word == "LR" || word == "uR" || word == "UR" || word == "u8R";
   if (!is_raw_prefix || !text.substr(length).starts_with('"')) return length;
   const std::size_t open = length_through(text, "(", length);
-  return length_through(text, std::string(")").append(text.substr(length + 1, open - length - 2)) + '"', open);
+  return length_through(text, std::string(")").append(text.substr(length + 1, open - length - 2)) + '"',
+                        open);
 }
 
 }  // namespace
 
-bool is_word(std::string_view token) { return !token.empty() && is_word_character(token[0]) && !is_digit(token[0]); }
+bool is_word(std::string_view token) {
+  return !token.empty() && is_word_character(token[0]) && !is_digit(token[0]);
+}
 
 std::vector<std::string_view> user_tokens(std::string_view text) {
   std::vector<std::string_view> tokens;

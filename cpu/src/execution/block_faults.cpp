@@ -38,10 +38,13 @@ void BlockRunner::report_signal(const CaughtSignal& signal) const {
     report(CUDA_ERROR_ILLEGAL_ADDRESS, text_of("overflowed its stack of ", FiberStack::size, " bytes"));
   } else if (workplace_.dynamic_shared.is_just_after(address)) {
     report(CUDA_ERROR_ILLEGAL_ADDRESS,
-           text_of("accessed byte ", static_cast<const char*>(address) - static_cast<const char*>(*binding_.dynamic_shared),
-                   " of dynamic shared memory, of which the launch asked for ", grid_.launch().dynamic_shared_size, " bytes"));
+           text_of("accessed byte ",
+                   static_cast<const char*>(address) - static_cast<const char*>(*binding_.dynamic_shared),
+                   " of dynamic shared memory, of which the launch asked for ",
+                   grid_.launch().dynamic_shared_size, " bytes"));
   } else {
-    report(CUDA_ERROR_ILLEGAL_ADDRESS, text_of("accessed ", address, ", ", grid_.host().describe_address(address)));
+    report(CUDA_ERROR_ILLEGAL_ADDRESS,
+           text_of("accessed ", address, ", ", grid_.host().describe_address(address)));
   }
 }
 

@@ -71,7 +71,8 @@ void BlockRunner::run_threads(void* self) {
   do {
     runner->call_(runner->kernel_, runner->arguments_);
   } while (runner->exit_and_start_next());
-  runner->stack_.suspend(runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
+  runner->stack_.suspend(
+      runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
 }
 
 /// Saves the running thread, lets `note` record what it waits for, and continues with another.
@@ -107,7 +108,8 @@ void BlockRunner::grid_barrier() { suspend<&BlockRunner::wait_at_grid_barrier>()
 void BlockRunner::yield() { suspend<&BlockRunner::wait_for_turn>(); }
 
 void BlockRunner::abandon() {
-  stack_.suspend(this, [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
+  stack_.suspend(this,
+                 [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
 }
 
 inline void BlockRunner::make_current(unsigned thread) {
@@ -142,8 +144,8 @@ inline void BlockRunner::release_barrier_if_complete() {
 void BlockRunner::wait_in_warp() {
   const unsigned lane = current_ % warp_size;
   if ((request_.mask >> lane & 1) == 0) {
-    report(CUDA_ERROR_ILLEGAL_INSTRUCTION,
-           text_of("lane ", lane, " is not in the mask 0x", std::hex, request_.mask, " of its own warp operation"));
+    report(CUDA_ERROR_ILLEGAL_INSTRUCTION, text_of("lane ", lane, " is not in the mask 0x", std::hex,
+                                                   request_.mask, " of its own warp operation"));
     return;
   }
   release(current_ / warp_size, workplace_.warps[current_ / warp_size].arrive(lane, request_));
@@ -151,7 +153,8 @@ void BlockRunner::wait_in_warp() {
 
 void BlockRunner::wait_at_grid_barrier() {
   at_grid_barrier_.push(current_);
-  if (!grid_.launch().cooperative) report(CUDA_ERROR_LAUNCH_FAILED, "a grid barrier needs a cooperative launch");
+  if (!grid_.launch().cooperative)
+    report(CUDA_ERROR_LAUNCH_FAILED, "a grid barrier needs a cooperative launch");
 }
 
 void BlockRunner::wait_for_turn() {
@@ -168,7 +171,8 @@ void BlockRunner::release(unsigned warp, unsigned lanes) {
 }
 
 void BlockRunner::release_converging() {
-  for (unsigned warp = 0; warp * warp_size < thread_count_; ++warp) release(warp, workplace_.warps[warp].converge());
+  for (unsigned warp = 0; warp * warp_size < thread_count_; ++warp)
+    release(warp, workplace_.warps[warp].converge());
 }
 
 inline void* BlockRunner::choose_next() {

@@ -27,8 +27,8 @@ class BlockRunner {
 
   // For the running thread.
   CUSPID_SUSPENDS unsigned barrier(bool vote);
-  CUSPID_SUSPENDS std::uint64_t warp_operation(abi::WarpOperation operation, unsigned mask, std::uint64_t value,
-                                               unsigned operand);
+  CUSPID_SUSPENDS std::uint64_t warp_operation(abi::WarpOperation operation, unsigned mask,
+                                               std::uint64_t value, unsigned operand);
   CUSPID_SUSPENDS void grid_barrier();
   CUSPID_SUSPENDS void yield();
   /// Blames the running thread; abandon() must follow.

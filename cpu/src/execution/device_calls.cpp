@@ -25,9 +25,10 @@ CUSPID_SUSPENDS unsigned long long warp(abi::Block* block, abi::WarpOperation op
 CUSPID_SUSPENDS void grid_barrier(abi::Block* block) { runner(block).grid_barrier(); }
 CUSPID_SUSPENDS void yield(abi::Block* block) { runner(block).yield(); }
 
-[[gnu::format(printf, 3, 4)]] CUSPID_SUSPENDS void fail(abi::Block* block, abi::Failure failure, const char* format, ...) {
-  static constexpr std::array statuses{CUDA_ERROR_ASSERT, CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_ILLEGAL_ADDRESS,
-                                       CUDA_ERROR_MISALIGNED_ADDRESS};
+[[gnu::format(printf, 3, 4)]] CUSPID_SUSPENDS void fail(abi::Block* block, abi::Failure failure,
+                                                        const char* format, ...) {
+  static constexpr std::array statuses{CUDA_ERROR_ASSERT, CUDA_ERROR_LAUNCH_FAILED,
+                                       CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_MISALIGNED_ADDRESS};
   std::array<char, 4096> text;
   std::va_list arguments;
   va_start(arguments, format);
@@ -57,7 +58,8 @@ int print(const char* format, std::va_list arguments) {
 }
 
 unsigned long long nanoseconds() {
-  return static_cast<unsigned long long>(std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1));
+  return static_cast<unsigned long long>(std::chrono::steady_clock::now().time_since_epoch() /
+                                         std::chrono::nanoseconds(1));
 }
 
 CUSPID_SUSPENDS void release(abi::Block* block, void* address) {
@@ -67,7 +69,8 @@ CUSPID_SUSPENDS void release(abi::Block* block, void* address) {
 
 CUSPID_SUSPENDS void set_conditional(abi::Block* block, unsigned long long handle, unsigned value) {
   if (runner(block).grid().host().set_conditional(handle, value)) return;
-  fail(block, abi::Failure::bad_address, "cudaGraphSetConditional got %#llx, which is no handle of a running graph", handle);
+  fail(block, abi::Failure::bad_address,
+       "cudaGraphSetConditional got %#llx, which is no handle of a running graph", handle);
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ void* heap_allocate(std::size_t size) noexcept try {
   size = std::max<std::size_t>((size + 15) / 16 * 16, 16);
   DeviceHeap& heap = device_heap();
   const std::scoped_lock lock(heap.mutex);
-  const auto room = std::ranges::find_if(heap.unused, [&](const auto& range) { return range.second >= size; });
+  const auto room =
+      std::ranges::find_if(heap.unused, [&](const auto& range) { return range.second >= size; });
   if (room == heap.unused.end()) return nullptr;
   std::byte* address = room->first + room->second - size;
   heap.used.emplace(address, size);

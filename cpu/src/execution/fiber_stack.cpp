@@ -105,7 +105,8 @@ constexpr std::size_t side_stack_size = 256 * 1024;
 
 }  // namespace
 
-FiberStack::FiberStack() : region_(size + side_stack_size), top_(region_.begin() + size), side_top_(region_.end()) {
+FiberStack::FiberStack()
+    : region_(size + side_stack_size), top_(region_.begin() + size), side_top_(region_.end()) {
   forget_frames();
 }
 
@@ -144,7 +145,9 @@ void FiberStack::run(void (*entry)(void*), void* context) {
 
 void* FiberStack::start() const { return new (top_ - sizeof(FirstFrame)) FirstFrame{.entry = entry_}; }
 
-void FiberStack::leave_from_signal(ucontext_t& interrupted) const { jump(interrupted, cuspid_cpu_resume, host_); }
+void FiberStack::leave_from_signal(ucontext_t& interrupted) const {
+  jump(interrupted, cuspid_cpu_resume, host_);
+}
 
 void FiberStack::forget_frames() {
 #if defined(__SANITIZE_ADDRESS__)

@@ -17,7 +17,9 @@ namespace {
 constexpr unsigned max_resident_blocks = 256;
 constexpr std::chrono::milliseconds stall_time{5};
 
-std::string index_text(const abi::Index& index) { return text_of('(', index.x, ", ", index.y, ", ", index.z, ')'); }
+std::string index_text(const abi::Index& index) {
+  return text_of('(', index.x, ", ", index.y, ", ", index.z, ')');
+}
 
 std::string place_text(const Place& place) {
   return "block " + index_text(place.block) + (place.thread ? ", thread " + index_text(*place.thread) : "");
@@ -26,8 +28,9 @@ std::string place_text(const Place& place) {
 std::string kernel_text(const KernelCode& kernel) {
   // The demangler would read a kernel named "f" as the type float.
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      kernel.symbol.starts_with("_Z") ? __cxxabiv1::__cxa_demangle(kernel.symbol.c_str(), nullptr, nullptr, nullptr)
-                                      : nullptr,
+      kernel.symbol.starts_with("_Z")
+          ? __cxxabiv1::__cxa_demangle(kernel.symbol.c_str(), nullptr, nullptr, nullptr)
+          : nullptr,
       &std::free);
   std::string_view name = demangled ? demangled.get() : kernel.symbol.c_str();
   if (name.starts_with("void ")) name.remove_prefix(5);
@@ -65,7 +68,8 @@ void GridRun::work() noexcept {
     lock.lock();
   } catch (const std::exception& error) {
     lock.lock();
-    stop(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text_of(": the host has too little memory or too few threads: ", error.what()));
+    stop(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+         text_of(": the host has too little memory or too few threads: ", error.what()));
   }
   if (--working_ == 0) changed_.notify_all();
 }
@@ -88,7 +92,8 @@ void GridRun::run_blocks() {
 
 void GridRun::recruit(unsigned count) {
   const std::scoped_lock lock(mutex_);
-  const std::uint64_t wanted = launch_.cooperative ? block_count_ : std::min<std::uint64_t>(block_count_, worker_count());
+  const std::uint64_t wanted =
+      launch_.cooperative ? block_count_ : std::min<std::uint64_t>(block_count_, worker_count());
   for (; count > 0 && recruited_ < wanted && next_block_ < block_count_; --count) start_helper();
 }
 
@@ -169,7 +174,8 @@ std::optional<Fault> GridRun::overwritten_canary() const {
     text += ", or something before it, wrote to " + target;
   } else {
     // The writer always sees the damage, but so may threads that ran at the same time on other cores.
-    for (const Place& place : suspects_) text += (&place == suspects_.data() ? ", " : " or ") + place_text(place);
+    for (const Place& place : suspects_)
+      text += (&place == suspects_.data() ? ", " : " or ") + place_text(place);
     text += ": wrote to " + target;
     if (suspects_.size() > 1) text += "; with CUSPID_CPU_THREADS=1 the error names one thread";
   }

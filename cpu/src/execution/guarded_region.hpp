@@ -16,7 +16,8 @@ class GuardedRegion {
   /// `size` is a multiple of the page size.
   explicit GuardedRegion(std::size_t size)
       : size_(size),
-        mapping_(mmap(nullptr, mapped_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
+        mapping_(
+            mmap(nullptr, mapped_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
     if (mapping_ == MAP_FAILED) throw std::bad_alloc();
     if (mprotect(begin(), size, PROT_READ | PROT_WRITE) != 0) {
       munmap(mapping_, mapped_size());

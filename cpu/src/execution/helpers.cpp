@@ -59,7 +59,8 @@ unsigned read_worker_count() {
   const std::string_view text = setting;
   unsigned count = 0;
   if (std::from_chars(text.begin(), text.end(), count).ptr != text.end() || count < 1 || count > limit) {
-    throw std::invalid_argument(text_of("CUSPID_CPU_THREADS is '", text, "', but must be a number from 1 to ", limit));
+    throw std::invalid_argument(
+        text_of("CUSPID_CPU_THREADS is '", text, "', but must be a number from 1 to ", limit));
   }
   return count;
 }

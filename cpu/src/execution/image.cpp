@@ -27,7 +27,8 @@ std::string write_manifest(const Manifest& manifest) {
   for (const KernelCode& kernel : manifest.kernels) {
     text += text_of("kernel ", kernel.symbol, ' ', kernel.function, ' ', kernel.record, ' ',
                     kernel.static_shared_size, ' ', kernel.max_block_size, '\n');
-    for (const auto& [offset, size] : kernel.parameters) text += text_of("parameter ", offset, ' ', size, '\n');
+    for (const auto& [offset, size] : kernel.parameters)
+      text += text_of("parameter ", offset, ' ', size, '\n');
   }
   for (const auto& [symbol, offset, size] : manifest.variables) {
     text += text_of("variable ", symbol, ' ', offset, ' ', size, '\n');
@@ -87,8 +88,8 @@ ImageParts read_image(std::string_view image) {
   }
   const ImageHeader header = header_at(image.data());
   if (header.format != image_format) {
-    throw BadImage(text_of("the CPU device's image has format ", header.format, ", but this release reads format ",
-                           image_format, "; compile the source again"));
+    throw BadImage(text_of("the CPU device's image has format ", header.format,
+                           ", but this release reads format ", image_format, "; compile the source again"));
   }
   const std::string_view body = image.substr(sizeof header);
   const std::size_t manifest_size = body.find('\0');

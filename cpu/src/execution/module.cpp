@@ -27,7 +27,8 @@ struct Module::Library {
     }
     // A debugger would take /proc/self to mean itself.
     handle = dlopen(text_of("/proc/", getpid(), "/fd/", file).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr) throw BadImage(text_of("this machine cannot load the CPU device's image: ", dlerror()));
+    if (handle == nullptr)
+      throw BadImage(text_of("this machine cannot load the CPU device's image: ", dlerror()));
   }
 
   ~Library() {
@@ -45,7 +46,8 @@ Module::Module(std::string_view image) {
   base_ = map->l_addr;
   bind_ = manifest.bind;
   kernels_ = std::move(manifest.kernels);
-  for (auto& [symbol, offset, size] : manifest.variables) variables_.push_back({std::move(symbol), at(offset), size});
+  for (auto& [symbol, offset, size] : manifest.variables)
+    variables_.push_back({std::move(symbol), at(offset), size});
 }
 
 Module::~Module() = default;

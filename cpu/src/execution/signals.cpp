@@ -1,5 +1,6 @@
 #include "execution/signals.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,8 +17,8 @@ struct Guarded {
   std::optional<CaughtSignal> caught;
 };
 
-// The other models allocate on first use, which a signal handler must not do.
-[[gnu::tls_model("initial-exec")]] thread_local Guarded* guarded = nullptr;
+// A thread_local of a loaded library is allocated on first use, which a signal handler must not do.
+pthread_key_t guarded_key;
 
 std::array<struct sigaction, NSIG> earlier_actions;
 
@@ -36,6 +37,7 @@ void forward_signal(int number, siginfo_t* info, void* context) {
 }
 
 void on_signal(int number, siginfo_t* info, void* context) {
+  auto* guarded = static_cast<Guarded*>(pthread_getspecific(guarded_key));
   if (guarded != nullptr && info->si_code > 0) {
     guarded->caught = {number, info->si_code, info->si_addr};
     guarded->stack.leave_from_signal(*static_cast<ucontext_t*>(context));
@@ -48,10 +50,12 @@ void on_signal(int number, siginfo_t* info, void* context) {
 }
 
 void install_handlers() {
-  struct sigaction action {};
+  if (pthread_key_create(&guarded_key, nullptr) != 0) throw std::bad_alloc();
+  struct sigaction action{};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  for (const int number : fault_signals) sigaction(number, &action, &earlier_actions[static_cast<std::size_t>(number)]);
+  for (const int number : fault_signals)
+    sigaction(number, &action, &earlier_actions[static_cast<std::size_t>(number)]);
 }
 
 }  // namespace
@@ -80,9 +84,9 @@ FaultCatcher::~FaultCatcher() {
 
 std::optional<CaughtSignal> FaultCatcher::run(FiberStack& stack, void (*entry)(void*), void* context) {
   Guarded fibers{stack, std::nullopt};
-  guarded = &fibers;
+  pthread_setspecific(guarded_key, &fibers);
   stack.run(entry, context);
-  guarded = nullptr;
+  pthread_setspecific(guarded_key, nullptr);
   if (fibers.caught) stack.forget_frames();
   return fibers.caught;
 }

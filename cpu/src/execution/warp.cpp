@@ -48,7 +48,8 @@ unsigned Warp::complete(unsigned lane) {
     for_each_lane(group, [&](unsigned each) { results_[each] = votes; });
   } else if (operation == WarpOperation::match) {
     for_each_lane(group, [&](unsigned each) {
-      results_[each] = lanes_where(group, [&](unsigned other) { return requests_[other].value == requests_[each].value; });
+      results_[each] =
+          lanes_where(group, [&](unsigned other) { return requests_[other].value == requests_[each].value; });
     });
   }
   waiting_ &= ~group;
@@ -65,7 +66,8 @@ unsigned Warp::complete_any() {
 
 unsigned Warp::converge() {
   for_each_lane(converging_, [&](unsigned lane) {
-    results_[lane] = lanes_where(converging_, [&](unsigned other) { return requests_[other].operand == requests_[lane].operand; });
+    results_[lane] = lanes_where(
+        converging_, [&](unsigned other) { return requests_[other].operand == requests_[lane].operand; });
   });
   return std::exchange(converging_, 0);
 }
