@@ -47,8 +47,8 @@ struct CUSPID_API ElementFormat {
   [[nodiscard]] NumberType channel_type() const;
   [[nodiscard]] std::size_t size_bytes() const { return channel_type().size * num_channels; }
 
-  /// Throws TypeMismatch unless `data` is the channels' type, plain bytes, or one whole element packed into an
-  /// unsigned or complex number.
+  /// Throws TypeMismatch unless `data` is the channels' type, plain bytes, or one whole element packed into
+  /// an unsigned or complex number.
   void check_data_type(NumberType data) const;
 };
 

@@ -26,7 +26,8 @@ struct GpuMove {
 };
 
 /// The CUDA state of a process, usually another one. It goes through lock(), checkpoint(), restore() and
-/// unlock() in that order. Each call throws FunctionNotFound or std::runtime_error if the driver cannot do it.
+/// unlock() in that order. Each call throws FunctionNotFound or std::runtime_error if the driver cannot do
+/// it.
 class CUSPID_API Process {
  public:
   /// Does not touch the driver.

@@ -38,7 +38,8 @@ Uuid Uuid::parse(std::string_view text) {
 }
 
 Process::Process(long long pid) : pid_(static_cast<int>(pid)) {
-  if (pid < 1 || pid > INT_MAX) fail<std::invalid_argument>("pid must be a positive int up to ", INT_MAX, ", got ", pid);
+  if (pid < 1 || pid > INT_MAX)
+    fail<std::invalid_argument>("pid must be a positive int up to ", INT_MAX, ", got ", pid);
 }
 
 State Process::state() const {
@@ -70,7 +71,8 @@ void Process::restore(const std::vector<GpuMove>& moves) const {
   pairs.reserve(moves.size());
   for (const GpuMove& move : moves) pairs.push_back(std::bit_cast<CUcheckpointGpuPair>(move));
   if (!moves.empty()) detail::require_driver({13, 0}, "restoring onto other GPUs is not supported: it");
-  CUcheckpointRestoreArgs arguments{pairs.empty() ? nullptr : pairs.data(), static_cast<unsigned>(pairs.size())};
+  CUcheckpointRestoreArgs arguments{pairs.empty() ? nullptr : pairs.data(),
+                                    static_cast<unsigned>(pairs.size())};
   call("restoring", detail::cuCheckpointProcessRestore_entry, pid_, &arguments);
 }
 

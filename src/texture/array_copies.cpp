@@ -10,11 +10,12 @@ namespace {
 
 enum class Direction : std::uint8_t { into_array, out_of_array };
 
-void enqueue_array_copy(const OpaqueArray& array, Direction direction, const Buffer& rows, const Stream& stream) {
+void enqueue_array_copy(const OpaqueArray& array, Direction direction, const Buffer& rows,
+                        const Stream& stream) {
   const auto address = reinterpret_cast<CUdeviceptr>(rows.checked_native());
   if (rows.size() < array.size_bytes()) {
-    fail<std::invalid_argument>(direction == Direction::into_array ? "the source" : "the destination", " has ",
-                                rows.size(), " bytes, which is smaller than the array extent of ",
+    fail<std::invalid_argument>(direction == Direction::into_array ? "the source" : "the destination",
+                                " has ", rows.size(), " bytes, which is smaller than the array extent of ",
                                 array.size_bytes());
   }
   std::vector<std::int64_t> shape = array.options().shape;
@@ -48,8 +49,10 @@ void enqueue_array_copy(const OpaqueArray& array, Direction direction, const Buf
 void copy_with_host(const OpaqueArray& array, Direction direction, std::span<const std::byte> rows,
                     const Stream& stream) {
   if (stream.is_capturing())
-    throw std::runtime_error("a capturing stream cannot wait for a copy; copy through a pinned Buffer instead");
-  enqueue_array_copy(array, direction, Buffer::borrow(const_cast<std::byte*>(rows.data()), rows.size()), stream);
+    throw std::runtime_error(
+        "a capturing stream cannot wait for a copy; copy through a pinned Buffer instead");
+  enqueue_array_copy(array, direction, Buffer::borrow(const_cast<std::byte*>(rows.data()), rows.size()),
+                     stream);
   // No interrupt may end this wait, as the copy would outlive the caller's memory.
   const detail::StreamScope scope(stream);
   CUSPID_CU(cuStreamSynchronize, scope.handle());

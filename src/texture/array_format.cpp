@@ -32,9 +32,9 @@ NumberType ElementFormat::channel_type() const {
 
 void ElementFormat::check_data_type(NumberType data) const {
   const NumberType channel = channel_type();
-  const bool is_packed_element =
-      num_channels > 1 && data == NumberType{channel.kind == 'f' ? 'c' : 'u', size_bytes()} &&
-      (channel.kind != 'f' || num_channels == 2);
+  const bool is_packed_element = num_channels > 1 &&
+                                 data == NumberType{channel.kind == 'f' ? 'c' : 'u', size_bytes()} &&
+                                 (channel.kind != 'f' || num_channels == 2);
   if (data != channel && data != NumberType{'u', 1} && !is_packed_element) {
     fail<TypeMismatch>("the array holds ", channel.name(), ", but the data is ", data.name(),
                        "; convert it, or view it as uint8 to copy its bytes as they are");

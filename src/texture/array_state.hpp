@@ -13,7 +13,8 @@ struct ArrayState {
   CUarray owned = nullptr;
 
   ~ArrayState() {
-    if (owned != nullptr) release_in(context, "freeing an OpaqueArray", [this] { CUSPID_CU(cuArrayDestroy, owned); });
+    if (owned != nullptr)
+      release_in(context, "freeing an OpaqueArray", [this] { CUSPID_CU(cuArrayDestroy, owned); });
   }
 };
 

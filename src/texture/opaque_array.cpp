@@ -34,19 +34,22 @@ Shape largest_shape(const OpaqueArrayOptions& options, bool is_mipmapped, const 
     if (rank == 2) return {most.maximum_surface2d_width(), most.maximum_surface2d_height()};
     return {most.maximum_surface3d_width(), most.maximum_surface3d_height(), most.maximum_surface3d_depth()};
   }
-  if (rank == 1) return {is_mipmapped ? most.maximum_texture1d_mipmapped_width() : most.maximum_texture1d_width()};
+  if (rank == 1)
+    return {is_mipmapped ? most.maximum_texture1d_mipmapped_width() : most.maximum_texture1d_width()};
   if (rank == 2 && is_mipmapped)
     return {most.maximum_texture2d_mipmapped_width(), most.maximum_texture2d_mipmapped_height()};
   if (rank == 2) return {most.maximum_texture2d_width(), most.maximum_texture2d_height()};
   return {most.maximum_texture3d_width(), most.maximum_texture3d_height(), most.maximum_texture3d_depth()};
 }
 
-void check_creation(CUresult status, const OpaqueArrayOptions& options, bool is_mipmapped, const Device& device) {
+void check_creation(CUresult status, const OpaqueArrayOptions& options, bool is_mipmapped,
+                    const Device& device) {
   if (status == CUDA_SUCCESS) return;
   const std::string array = concat("an array of ", shape_text(options.shape));
   if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-    detail::throw_status(status, concat(array, " elements of ", options.element.size_bytes(),
-                                        " bytes does not fit in the ", device.memory_info().free, " bytes free"));
+    detail::throw_status(
+        status, concat(array, " elements of ", options.element.size_bytes(), " bytes does not fit in the ",
+                       device.memory_info().free, " bytes free"));
   }
   if (status == CUDA_ERROR_INVALID_VALUE) {
     const Shape largest = largest_shape(options, is_mipmapped, device.properties());
@@ -80,7 +83,8 @@ MipmappedArray make_mipmap(const Device& device, const MipmappedArrayOptions& op
 }  // namespace
 
 void OpaqueArrayOptions::validate() const {
-  if (shape.empty() || shape.size() > 3) fail<std::invalid_argument>("shape rank must be 1, 2 or 3, got ", shape.size());
+  if (shape.empty() || shape.size() > 3)
+    fail<std::invalid_argument>("shape rank must be 1, 2 or 3, got ", shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] < 1) fail<std::invalid_argument>("shape[", axis, "] must be >= 1, got ", shape[axis]);
   }
@@ -118,10 +122,11 @@ std::size_t OpaqueArray::size_bytes() const {
 void MipmappedArrayOptions::validate() const {
   base.validate();
   // The driver would clamp it without telling us.
-  const auto most = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::ranges::max(base.shape))));
+  const auto most =
+      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::ranges::max(base.shape))));
   if (num_levels < 1 || num_levels > most) {
-    fail<std::invalid_argument>("num_levels must be in [1, ", most, "] for a shape of ", shape_text(base.shape),
-                                ", got ", num_levels);
+    fail<std::invalid_argument>("num_levels must be in [1, ", most, "] for a shape of ",
+                                shape_text(base.shape), ", got ", num_levels);
   }
 }
 
@@ -130,7 +135,8 @@ MipmappedArray::MipmappedArray(const Device& device, const MipmappedArrayOptions
 
 OpaqueArray MipmappedArray::get_level(int level) const {
   if (level < 0 || level >= options().num_levels)
-    fail<std::invalid_argument>("level must be >= 0 and below num_levels (", options().num_levels, "), got ", level);
+    fail<std::invalid_argument>("level must be >= 0 and below num_levels (", options().num_levels, "), got ",
+                                level);
   const detail::ContextScope scope(state().context);
   CUarray array = nullptr;
   CUSPID_CU(cuMipmappedArrayGetLevel, &array, native(), level);

@@ -9,11 +9,13 @@ using detail::DriverResource;
 
 void check_array_device(const Device& home, const Device& device) {
   if (home != device)
-    fail<std::invalid_argument>("the array is on device ", home.ordinal(), ", not on device ", device.ordinal());
+    fail<std::invalid_argument>("the array is on device ", home.ordinal(), ", not on device ",
+                                device.ordinal());
 }
 
 CUdeviceptr sampled_address(const Buffer& buffer) {
-  if (!buffer.is_device_accessible()) throw std::invalid_argument("a texture's buffer must be device-accessible");
+  if (!buffer.is_device_accessible())
+    throw std::invalid_argument("a texture's buffer must be device-accessible");
   return reinterpret_cast<CUdeviceptr>(buffer.native());
 }
 
@@ -26,7 +28,8 @@ DriverResource describe_storage(const OpaqueArray& array, const Device& device) 
 
 DriverResource describe_storage(const MipmappedArray& mipmap, const Device& device) {
   check_array_device(mipmap.device(), device);
-  DriverResource result{{.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY}, mipmap.options().base.element, mipmap.share()};
+  DriverResource result{
+      {.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY}, mipmap.options().base.element, mipmap.share()};
   result.description.res.mipmap.hMipmappedArray = mipmap.native();
   return result;
 }
@@ -34,17 +37,21 @@ DriverResource describe_storage(const MipmappedArray& mipmap, const Device& devi
 DriverResource describe_storage(const LinearResource& row, const Device& /*device*/) {
   row.validate();
   DriverResource result{{.resType = CU_RESOURCE_TYPE_LINEAR}, row.element, row.buffer.share()};
-  result.description.res.linear = {sampled_address(row.buffer), static_cast<CUarray_format>(row.element.format),
-                                   static_cast<unsigned>(row.element.num_channels),
-                                   row.size_bytes.value_or(row.buffer.size())};
+  result.description.res.linear = {
+      sampled_address(row.buffer), static_cast<CUarray_format>(row.element.format),
+      static_cast<unsigned>(row.element.num_channels), row.size_bytes.value_or(row.buffer.size())};
   return result;
 }
 
 DriverResource describe_storage(const Pitch2DResource& rows, const Device& /*device*/) {
   rows.validate();
   DriverResource result{{.resType = CU_RESOURCE_TYPE_PITCH2D}, rows.element, rows.buffer.share()};
-  result.description.res.pitch2D = {sampled_address(rows.buffer), static_cast<CUarray_format>(rows.element.format),
-                                    static_cast<unsigned>(rows.element.num_channels), rows.width, rows.height, rows.pitch_bytes};
+  result.description.res.pitch2D = {sampled_address(rows.buffer),
+                                    static_cast<CUarray_format>(rows.element.format),
+                                    static_cast<unsigned>(rows.element.num_channels),
+                                    rows.width,
+                                    rows.height,
+                                    rows.pitch_bytes};
   return result;
 }
 
@@ -57,7 +64,8 @@ void LinearResource::validate() const {
   const std::size_t one = element.size_bytes();
   if (size > buffer.size())
     fail<std::invalid_argument>("size_bytes (", size, ") exceeds buffer.size (", buffer.size(), ')');
-  if (size < one) fail<std::invalid_argument>("size_bytes (", size, ") must be at least one element (", one, ')');
+  if (size < one)
+    fail<std::invalid_argument>("size_bytes (", size, ") must be at least one element (", one, ')');
   if (size % one != 0)
     fail<std::invalid_argument>("size_bytes (", size, ") must be a multiple of element size (", one, ')');
 }
@@ -68,8 +76,8 @@ void Pitch2DResource::validate() const {
   if (width == 0 || height == 0)
     fail<std::invalid_argument>("width and height must be >= 1, got ", width, " and ", height);
   if (width > pitch_bytes / element.size_bytes()) {
-    fail<std::invalid_argument>("pitch_bytes (", pitch_bytes, ") is less than a row of ", width, " elements of ",
-                                element.size_bytes(), " bytes");
+    fail<std::invalid_argument>("pitch_bytes (", pitch_bytes, ") is less than a row of ", width,
+                                " elements of ", element.size_bytes(), " bytes");
   }
   if (height > buffer.size() / pitch_bytes) {
     fail<std::invalid_argument>("height (", height, ") times pitch_bytes (", pitch_bytes,

@@ -47,14 +47,18 @@ CUDA_TEXTURE_DESC describe_sampling(const TextureObjectOptions& options) {
 /// The driver accepts these combinations, and then samples as if they had not been asked for.
 void warn_of_ignored_options(const TextureObjectOptions& options, NumberType channel) {
   const auto warn = [](const std::string& message) { native::warn(native::Warning::user, message); };
-  const auto repeats = [](AddressMode mode) { return mode == AddressMode::wrap || mode == AddressMode::mirror; };
+  const auto repeats = [](AddressMode mode) {
+    return mode == AddressMode::wrap || mode == AddressMode::mirror;
+  };
   if (!options.normalized_coords && std::ranges::any_of(options.address_mode, repeats))
     warn("address modes 'wrap' and 'mirror' act as 'clamp' without normalized_coords");
   if (channel.kind == 'f') return;
   if (options.read_mode == ReadMode::normalized_float && channel.size == 4)
-    warn(concat("read mode 'normalized_float' does not apply to ", channel.name(), ", which is read as integers"));
+    warn(concat("read mode 'normalized_float' does not apply to ", channel.name(),
+                ", which is read as integers"));
   if (options.read_mode == ReadMode::element_type && options.filter_mode == FilterMode::linear)
-    warn(concat("filter mode 'linear' does not apply to ", channel.name(), " without read mode 'normalized_float'"));
+    warn(concat("filter mode 'linear' does not apply to ", channel.name(),
+                " without read mode 'normalized_float'"));
 }
 
 TextureObject make_texture(const Device& device, const ResourceDescriptor& resource,
@@ -65,7 +69,8 @@ TextureObject make_texture(const Device& device, const ResourceDescriptor& resou
   const auto state = std::make_shared<detail::SamplerState>(device.context(), source.storage);
   const detail::ContextScope scope(state->context);
   CUtexObject handle = 0;
-  const CUresult status = CUSPID_CU_STATUS(cuTexObjectCreate, &handle, &source.description, &sampling, nullptr);
+  const CUresult status =
+      CUSPID_CU_STATUS(cuTexObjectCreate, &handle, &source.description, &sampling, nullptr);
   if (status == CUDA_ERROR_INVALID_VALUE) {
     if (const std::string reason = detail::broken_resource_limit(source, device); !reason.empty())
       detail::throw_status(status, "a texture cannot be made: " + reason);
@@ -77,7 +82,8 @@ TextureObject make_texture(const Device& device, const ResourceDescriptor& resou
 SurfaceObject make_surface(const Device& device, const ResourceDescriptor& resource) {
   const auto* array = std::get_if<OpaqueArray>(&resource);
   if (array == nullptr)
-    throw std::invalid_argument("a surface needs an array-backed resource: an OpaqueArray or a mipmap's level");
+    throw std::invalid_argument(
+        "a surface needs an array-backed resource: an OpaqueArray or a mipmap's level");
   if (!array->options().is_surface_load_store)
     throw std::invalid_argument("a surface needs an array made with is_surface_load_store=True");
   const detail::DriverResource source = detail::describe_resource(resource, device);

@@ -20,7 +20,8 @@ Uuid uuid_argument(nb::handle value) {
   if (nb::isinstance<nb::str>(value)) return Uuid::parse(text_argument(value, "a GPU UUID"));
   static constinit Imported driver_uuid("cuspid.bindings.driver", "CUuuid_st");
   if (!nb::isinstance(value, *driver_uuid))
-    fail<std::invalid_argument>("a GPU UUID must be a CUuuid or a str of 32 hex digits, got ", repr_of(value));
+    fail<std::invalid_argument>("a GPU UUID must be a CUuuid or a str of 32 hex digits, got ",
+                                repr_of(value));
   Uuid uuid;
   std::memcpy(uuid.bytes.data(), pointer_argument(value.attr("getPtr")(), "a GPU UUID"), uuid.bytes.size());
   return uuid;
@@ -31,7 +32,8 @@ void restore(const Process& self, nb::handle gpu_mapping) {
   std::vector<checkpoint::GpuMove> moves;
   if (!gpu_mapping.is_none()) {
     if (!nb::isinstance(gpu_mapping, *mapping_type))
-      fail<TypeMismatch>("gpu_mapping must be a mapping of old to new GPU UUIDs, got ", class_of(gpu_mapping));
+      fail<TypeMismatch>("gpu_mapping must be a mapping of old to new GPU UUIDs, got ",
+                         class_of(gpu_mapping));
     for (const nb::handle pair : gpu_mapping.attr("items")())
       moves.push_back({uuid_argument(pair[0]), uuid_argument(pair[1])});
   }
@@ -43,7 +45,8 @@ const LazyArea checkpoint_area("checkpoint", [](nb::module_& m) {
   bind_class<Process>(m, "cuspid.core.checkpoint", "Process",
                       "The CUDA state of a process: lock, checkpoint, restore and unlock it, in that order.")
       .def(
-          "__init__", [](Process* self, nb::handle pid) { new (self) Process(plain_int_argument(pid, "pid")); },
+          "__init__",
+          [](Process* self, nb::handle pid) { new (self) Process(plain_int_argument(pid, "pid")); },
           "pid"_a.none())
       .def_prop_ro("pid", &Process::pid)
       .def_prop_ro("state",
@@ -52,7 +55,8 @@ const LazyArea checkpoint_area("checkpoint", [](nb::module_& m) {
                      return names.at(static_cast<std::size_t>(unlocked([&] { return self.state(); })));
                    })
       .def_prop_ro(
-          "restore_thread_id", [](const Process& self) { return unlocked([&] { return self.restore_thread_id(); }); },
+          "restore_thread_id",
+          [](const Process& self) { return unlocked([&] { return self.restore_thread_id(); }); },
           "The thread that must be running for a restore.")
       .def(
           "lock",
@@ -60,8 +64,10 @@ const LazyArea checkpoint_area("checkpoint", [](nb::module_& m) {
             const std::chrono::milliseconds timeout(plain_int_argument(timeout_ms, "timeout_ms"));
             unlocked([&] { self.lock(timeout); });
           },
-          "timeout_ms"_a.none() = 0, "Wait for its queued work and block its further CUDA calls. 0 sets no timeout.")
-      .def("checkpoint", &Process::checkpoint, blocks, "Move its device memory to the host and give up its GPUs.")
+          "timeout_ms"_a.none() = 0,
+          "Wait for its queued work and block its further CUDA calls. 0 sets no timeout.")
+      .def("checkpoint", &Process::checkpoint, blocks,
+           "Move its device memory to the host and give up its GPUs.")
       .def("restore", &restore, "gpu_mapping"_a = nb::none(),
            "Bring its memory back, onto other GPUs if old UUIDs are mapped to new ones. It stays locked.")
       .def("unlock", &Process::unlock, blocks, "Let its CUDA calls go on.");

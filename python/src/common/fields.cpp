@@ -10,8 +10,8 @@ std::int64_t StringEnum::value_of(nb::handle value, const char* name) {
     choices += (index++ == 0 ? "" : ", ") + repr_of(member.attr("value"));
   }
   const std::string type = nb::str((*type_).attr("__name__")).c_str();
-  fail<std::invalid_argument>(name, " must be ", type.starts_with('A') ? "an " : "a ", type, ": ", repr_of(value), " is not a valid ", type,
-                              "; the choices are ", choices);
+  fail<std::invalid_argument>(name, " must be ", type.starts_with('A') ? "an " : "a ", type, ": ",
+                              repr_of(value), " is not a valid ", type, "; the choices are ", choices);
 }
 
 nb::object StringEnum::member_of(std::int64_t value) {

@@ -26,9 +26,12 @@ nb::class_<T> bind_texture_handle(nb::module_& m, const char* factory, const Ext
       .def_prop_ro("is_closed", [](const T& self) { return self.is_closed(); })
       .def_prop_ro("device", [](const T& self) { return device_object(self.device()); })
       .def(
-          "close", [](nb::pointer_and_handle<T> self) {
- if (nb::hasattr(self.h, "_resource")) self.h.attr("_resource") = nb::none();
- self.p->close(); }, "Give up this reference. What depends on it keeps it alive.")
+          "close",
+          [](nb::pointer_and_handle<T> self) {
+            if (nb::hasattr(self.h, "_resource")) self.h.attr("_resource") = nb::none();
+            self.p->close();
+          },
+          "Give up this reference. What depends on it keeps it alive.")
       .def("__enter__", [](nb::handle self) { return self; })
       .def("__exit__", [](nb::handle self, const nb::args&) { self.attr("close")(); });
   return type;

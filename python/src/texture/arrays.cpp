@@ -85,7 +85,8 @@ nb::class_<T> bind_array_class(nb::module_& m, const char* factory, const char* 
           "Width, then height and depth if it has them.")
       .def_prop_ro("format", [](const T& self) { return format_object(layout_of(self).element.format); })
       .def_prop_ro("num_channels", [](const T& self) { return layout_of(self).element.num_channels; })
-      .def_prop_ro("is_surface_load_store", [](const T& self) { return layout_of(self).is_surface_load_store; })
+      .def_prop_ro("is_surface_load_store",
+                   [](const T& self) { return layout_of(self).is_surface_load_store; })
       .def("__repr__", &array_repr<T>);
 }
 
@@ -117,7 +118,8 @@ void bind_arrays(nb::module_& m) {
 
   bind_array_class<OpaqueArray>(m, "Device.create_opaque_array",
                                 "Device memory in the hardware's own layout, for textures and surfaces.")
-      .def_prop_ro("element_bytes", [](const OpaqueArray& self) { return self.options().element.size_bytes(); })
+      .def_prop_ro("element_bytes",
+                   [](const OpaqueArray& self) { return self.options().element.size_bytes(); })
       .def_prop_ro("size_bytes", &OpaqueArray::size_bytes)
       .def("copy_from", &copy_into_array, "src"_a.none(), nb::kw_only(), required_stream(),
            "Fill the whole array from a Buffer, or from a host buffer, in which case it waits for the copy.")
@@ -128,7 +130,9 @@ void bind_arrays(nb::module_& m) {
       .def_prop_ro("num_levels", [](const MipmappedArray& self) { return self.options().num_levels; })
       .def(
           "get_level",
-          [](MipmappedArray self, nb::handle level) { return self.get_level(narrow_argument(level, "level")); },
+          [](MipmappedArray self, nb::handle level) {
+            return self.get_level(narrow_argument(level, "level"));
+          },
           "level"_a, "One level as an OpaqueArray, which keeps all levels alive.");
 }
 

@@ -12,7 +12,8 @@ LinearResource read_linear(nb::handle descriptor) {
 Pitch2DResource read_pitch2d(nb::handle descriptor) {
   return {handle_argument<Buffer>(descriptor.attr("source"), "buffer"),
           element_argument(descriptor.attr("format"), descriptor.attr("num_channels")),
-          size_argument(descriptor.attr("width"), "width"), size_argument(descriptor.attr("height"), "height"),
+          size_argument(descriptor.attr("width"), "width"),
+          size_argument(descriptor.attr("height"), "height"),
           size_argument(descriptor.attr("pitch_bytes"), "pitch_bytes")};
 }
 

@@ -11,7 +11,8 @@ constinit Imported texture_options_type(texture_module, "TextureObjectOptions");
 StringEnum address_modes("cuspid.core.typing", "AddressModeType",
                          {AddressMode::wrap, AddressMode::clamp, AddressMode::mirror, AddressMode::border});
 StringEnum filter_modes("cuspid.core.typing", "FilterModeType", {FilterMode::point, FilterMode::linear});
-StringEnum read_modes("cuspid.core.typing", "ReadModeType", {ReadMode::element_type, ReadMode::normalized_float});
+StringEnum read_modes("cuspid.core.typing", "ReadModeType",
+                      {ReadMode::element_type, ReadMode::normalized_float});
 
 std::vector<AddressMode> address_modes_argument(nb::handle value) {
   if (nb::isinstance<nb::str>(value)) return {address_modes.read<AddressMode>(value, "address_mode")};
@@ -35,7 +36,9 @@ std::array<float, 4> border_color_argument(nb::handle value) {
 TextureObjectOptions read_texture_options(nb::handle options) {
   const auto flag = [&](const char* name) { return is_true(options.attr(name)); };
   const auto real = [&](const char* name) { return float_argument(options.attr(name), name); };
-  const auto filter = [&](const char* name) { return filter_modes.read<FilterMode>(options.attr(name), name); };
+  const auto filter = [&](const char* name) {
+    return filter_modes.read<FilterMode>(options.attr(name), name);
+  };
   return {address_modes_argument(options.attr("address_mode")),
           filter("filter_mode"),
           read_modes.read<ReadMode>(options.attr("read_mode"), "read_mode"),
@@ -65,7 +68,8 @@ nb::class_<T> bind_sampler(nb::module_& m, const char* factory, const char* doc)
       .def_prop_ro(
           "resource", [](nb::handle self) { return nb::getattr(self, "_resource"); },
           "What it was made from, or None once closed.")
-      .def("__repr__", [](const T& self) { return concat(T::class_name, "(handle=0x", std::hex, self.native(), ')'); });
+      .def("__repr__",
+           [](const T& self) { return concat(T::class_name, "(handle=0x", std::hex, self.native(), ')'); });
 }
 
 }  // namespace
@@ -92,8 +96,9 @@ void bind_samplers(nb::module_& m) {
   bind_sampler<TextureObject>(m, "Device.create_texture_object",
                               "A way to sample storage. Pass it for a cudaTextureObject_t parameter.")
       .def_prop_ro("options", [](nb::handle self) { return nb::getattr(self, "_options"); });
-  bind_sampler<SurfaceObject>(m, "Device.create_surface_object",
-                              "A way to read and write an array. Pass it for a cudaSurfaceObject_t parameter.");
+  bind_sampler<SurfaceObject>(
+      m, "Device.create_surface_object",
+      "A way to read and write an array. Pass it for a cudaSurfaceObject_t parameter.");
 }
 
 }  // namespace cuspid::python
