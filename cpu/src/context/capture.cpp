@@ -64,6 +64,7 @@ void Capture::close() {
     stream->capture.reset();
     stream->frontier = {};
   }
+  let_go();
 }
 
 void Capture::record(Stream& stream, SharedTask task) {

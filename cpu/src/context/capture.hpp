@@ -32,6 +32,8 @@ class Capture : public Handled<Capture, void*> {
 
  private:
   virtual CUgraphNode add_node(SharedTask task, const Frontier& dependencies) = 0;
+  /// Events refer to a capture after it has closed, and must not keep its work alive.
+  virtual void let_go() = 0;
 
   CUstreamCaptureMode mode_;
   std::thread::id thread_ = std::this_thread::get_id();

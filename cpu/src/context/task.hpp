@@ -25,6 +25,9 @@ class Task : public std::enable_shared_from_this<Task> {
   /// Says more than the type does, for drawings.
   [[nodiscard]] virtual std::string label() const { return {}; }
 
+  /// Whether an instantiated graph may swap it for `other`, which is of the same type.
+  [[nodiscard]] virtual bool can_become(const Task& /*other*/) const { return true; }
+
   /// Queues a call of `run`, unless overridden by work that takes effect when it is queued.
   virtual void enqueue_on(Stream& stream) const;
 

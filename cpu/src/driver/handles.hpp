@@ -43,6 +43,12 @@ T& create(Arguments&&... arguments) {
   return *object;
 }
 
+/// An owner that withdraws the object's handle when its last copy goes.
+template <class T>
+std::shared_ptr<T> adopt(T& published) {
+  return {&published, [](const T* object) { withdraw(*object); }};
+}
+
 template <class T>
 T* find(typename T::Handle handle) {
   return dynamic_cast<T*>(find_object(handle));

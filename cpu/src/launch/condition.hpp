@@ -11,6 +11,7 @@ struct Condition final : Handled<Condition, void*> {
   static constexpr auto noun = "conditional handle";
   static constexpr auto bad_handle = CUDA_ERROR_INVALID_VALUE;
 
+  CUcontext context = nullptr;
   std::optional<unsigned> value_at_launch;
   unsigned value = 0;
   bool has_node = false;

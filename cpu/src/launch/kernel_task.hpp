@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "context/task.hpp"
 #include "launch/library.hpp"
 
@@ -30,6 +28,12 @@ class KernelTask final : public Task {
   std::vector<std::byte> arguments_;
   std::vector<void*> argument_pointers_;
 };
+
+/// False for other work, and for none.
+inline bool is_cooperative(const SharedTask& task) {
+  const auto* kernel = dynamic_cast<const KernelTask*>(task.get());
+  return kernel != nullptr && kernel->is_cooperative();
+}
 
 /// Applies a launch attribute. Those that only tune a GPU's scheduling change nothing.
 void apply_launch_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue& value, bool& cooperative);

@@ -37,6 +37,13 @@ class CopyTask final : public Task {
 
   [[nodiscard]] std::string label() const override { return concat(size(), " bytes"); }
 
+  [[nodiscard]] bool can_become(const Task& other) const override {
+    const auto& copy = static_cast<const CopyTask&>(other);
+    const bool are_lines = size() == box_.width && copy.size() == copy.box_.width;
+    return (are_lines || box_ == copy.box_) && source_.is_on_host() == copy.source_.is_on_host() &&
+           target_.is_on_host() == copy.target_.is_on_host();
+  }
+
   void run(Context& /*context*/) const override {
     if (box_.is_empty()) return;
     const auto source_use = staged_.empty() ? source_.use("a copy") : std::nullopt;

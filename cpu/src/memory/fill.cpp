@@ -33,6 +33,12 @@ class FillTask final : public Task {
     return concat(fill_.width * fill_.height, " x ", fill_.value);
   }
 
+  [[nodiscard]] bool can_become(const Task& other) const override {
+    const auto& fill = static_cast<const FillTask&>(other).fill_;
+    return fill.height == fill_.height && (fill.height == 1 || (fill.width == fill_.width && fill.pitch == fill_.pitch &&
+                                                               fill.elementSize == fill_.elementSize));
+  }
+
   void run(Context& /*context*/) const override {
     const auto use = target_.use("a fill");
     const Unlocked unlocked;

@@ -9,6 +9,7 @@ struct Box {
   std::size_t height = 1;
   std::size_t depth = 1;
 
+  bool operator==(const Box&) const = default;
   [[nodiscard]] bool is_empty() const { return width == 0 || height == 0 || depth == 0; }
 };
 
