@@ -10,8 +10,10 @@ namespace cuspid::cpu::driver {
 namespace {
 
 // In the order of CUgraphNodeType.
-constexpr std::array type_labels{"KERNEL", "MEMCPY", "MEMSET", "HOST", "GRAPH", "EMPTY", "EVENT_WAIT", "EVENT_RECORD",
-                                 "EXT_SEMAS_SIGNAL", "EXT_SEMAS_WAIT", "MEM_ALLOC", "MEM_FREE", "BATCH_MEM_OP", "CONDITIONAL"};
+constexpr std::array type_labels{
+    "KERNEL",       "MEMCPY",       "MEMSET",           "HOST",           "GRAPH",     "EMPTY",
+    "EVENT_WAIT",   "EVENT_RECORD", "EXT_SEMAS_SIGNAL", "EXT_SEMAS_WAIT", "MEM_ALLOC", "MEM_FREE",
+    "BATCH_MEM_OP", "CONDITIONAL"};
 constexpr std::array condition_labels{"IF", "WHILE", "SWITCH"};
 
 void draw(std::ostream& out, const Graph& graph, bool with_handles) {
@@ -20,10 +22,12 @@ void draw(std::ostream& out, const Graph& graph, bool with_handles) {
     const Action& action = node->action;
     out << "node_" << id << " [shape=box, label=\"" << type_labels[action.type];
     if (action.condition) out << "\\n" << condition_labels[action.condition_type];
-    if (const std::string label = action.task ? action.task->label() : ""; !label.empty()) out << "\\n" << label;
+    if (const std::string label = action.task ? action.task->label() : ""; !label.empty())
+      out << "\\n" << label;
     if (with_handles) out << "\\n" << node->handle();
     out << "\"];\n";
-    for (const auto& [serial, edge] : node->incoming) out << "node_" << edge.from->id() << " -> node_" << id << ";\n";
+    for (const auto& [serial, edge] : node->incoming)
+      out << "node_" << edge.from->id() << " -> node_" << id << ";\n";
   }
   out << "}\n";
   for (const auto& [id, node] : graph.nodes) {

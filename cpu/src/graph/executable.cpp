@@ -36,7 +36,8 @@ class Executable final : public Handled<Executable, CUgraphExec> {
     for_each_plan(plan_, [&](const Plan& plan) {
       if (plan.holdings->conditions.empty()) return;
       enqueue(stream, [holdings = plan.holdings] {
-        for (const auto& condition : holdings->conditions) condition->value = condition->value_at_launch.value_or(condition->value);
+        for (const auto& condition : holdings->conditions)
+          condition->value = condition->value_at_launch.value_or(condition->value);
       });
     });
     plan_.enqueue_on(stream);
@@ -44,7 +45,8 @@ class Executable final : public Handled<Executable, CUgraphExec> {
   }
 
  private:
-  /// Fails before anything is queued if a memory node could not run. Returns what the launch has to free first.
+  /// Fails before anything is queued if a memory node could not run. Returns what the launch has to free
+  /// first.
   [[nodiscard]] std::vector<Allocation*> check_memory() const {
     std::vector<Allocation*> stale;
     std::set<const Allocation*> fresh;
@@ -55,7 +57,8 @@ class Executable final : public Handled<Executable, CUgraphExec> {
         fresh.insert(&allocation);
       } else if (step.action.type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
         const Allocation& allocation = static_cast<const FreeTask&>(*step.action.task).allocation();
-        require(allocation.is_handed_out() || fresh.contains(&allocation), "the graph frees memory that is not allocated");
+        require(allocation.is_handed_out() || fresh.contains(&allocation),
+                "the graph frees memory that is not allocated");
       }
     });
     require(stale.empty() || (flags_ & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0,
@@ -72,7 +75,8 @@ class Executable final : public Handled<Executable, CUgraphExec> {
 namespace {
 
 bool is_device_work(CUgraphNodeType type) {
-  return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET;
+  return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY ||
+         type == CU_GRAPH_NODE_TYPE_MEMSET;
 }
 
 /// For plans that a GPU would run without the host's help.
@@ -121,32 +125,39 @@ void set_node_params(CUgraphExec handle, CUgraphNode node, const CUgraphNodePara
   check_replaceable(step.action, params);
   if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) {
     const Plan child(get<Graph>(params.graph.graph));
-    require(!find_mismatch(step.bodies.front(), child), "the new child graph does not have the shape of the old one");
+    require(!find_mismatch(step.bodies.front(), child),
+            "the new child graph does not have the shape of the old one");
     return take_parameters(step.bodies.front(), child);
   }
   Action action = make_action(params, step.action);
-  require(can_replace(step.action, action), "the kind of memory and the shape of a copy or fill cannot change");
+  require(can_replace(step.action, action),
+          "the kind of memory and the shape of a copy or fill cannot change");
   step.action = std::move(action);
 }
 
-CPU_ENTRY(cuGraphInstantiateWithParams, 12000, CUgraphExec* handle, CUgraph graph_handle, CUDA_GRAPH_INSTANTIATE_PARAMS* given) {
+CPU_ENTRY(cuGraphInstantiateWithParams, 12000, CUgraphExec* handle, CUgraph graph_handle,
+          CUDA_GRAPH_INSTANTIATE_PARAMS* given) {
   CUDA_GRAPH_INSTANTIATE_PARAMS& params = at(given);
   params.hErrNode_out = nullptr;
   params.result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
   CUgraphExec& result = at(handle);
   Graph& graph = get<Graph>(graph_handle);
   current_context();
-  constexpr cuuint64_t exclusive = CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-  require(params.flags < 2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY && (params.flags & exclusive) != exclusive,
+  constexpr cuuint64_t exclusive =
+      CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+  require(params.flags < 2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY &&
+              (params.flags & exclusive) != exclusive,
           "the flags ", params.flags, " are unknown or exclude each other");
   if ((params.flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0) stream_for_graph(params.hUploadStream);
   if (!graph.instance.expired() && graph.is_unique()) {
-    fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory or conditional nodes can have only one instance at a time");
+    fail(CUDA_ERROR_NOT_SUPPORTED,
+         "a graph with memory or conditional nodes can have only one instance at a time");
   }
   params.result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
   Plan plan(graph);
   check_plan(plan, params);
-  Executable& executable = create<Executable>(std::move(plan), params.flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD});
+  Executable& executable =
+      create<Executable>(std::move(plan), params.flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD});
   graph.instance = executable.weak_from_this();
   params.result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
   result = executable.handle();
@@ -159,8 +170,12 @@ CPU_ENTRY(cuGraphInstantiateWithFlags, 11040, CUgraphExec* handle, CUgraph graph
 }
 
 CPU_ENTRY(cuGraphExecDestroy, 10000, CUgraphExec handle) { withdraw(get<Executable>(handle)); }
-CPU_ENTRY(cuGraphExecGetFlags, 12000, CUgraphExec handle, cuuint64_t* flags) { at(flags) = get<Executable>(handle).flags(); }
-CPU_ENTRY(cuGraphLaunch, 10000, CUgraphExec handle, CUstream stream) { get<Executable>(handle).launch(stream_for_graph(stream)); }
+CPU_ENTRY(cuGraphExecGetFlags, 12000, CUgraphExec handle, cuuint64_t* flags) {
+  at(flags) = get<Executable>(handle).flags();
+}
+CPU_ENTRY(cuGraphLaunch, 10000, CUgraphExec handle, CUstream stream) {
+  get<Executable>(handle).launch(stream_for_graph(stream));
+}
 
 // The graph is already where it will run.
 CPU_ENTRY(cuGraphUpload, 11010, CUgraphExec handle, CUstream stream) {
@@ -174,7 +189,8 @@ CPU_ENTRY(cuGraphExecUpdate, 12000, CUgraphExec handle, CUgraph graph, CUgraphEx
   const Plan wanted(get<Graph>(graph));
   if (const auto mismatch = find_mismatch(plan, wanted)) {
     *info = *mismatch;
-    fail(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the graph differs from the executable in a way that needs a new one");
+    fail(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
+         "the graph differs from the executable in a way that needs a new one");
   }
   take_parameters(plan, wanted);
   *info = {CU_GRAPH_EXEC_UPDATE_SUCCESS};

@@ -21,14 +21,16 @@ CUgraphEdgeData data_at(const CUgraphEdgeData* edges, std::size_t i) {
 }
 
 void check_edge_data(const CUgraphEdgeData& data, const Action& from, const Action& to) {
-  require(same_data(data, {}) || (from.type == CU_GRAPH_NODE_TYPE_KERNEL && to.type == CU_GRAPH_NODE_TYPE_KERNEL &&
-                                  data.to_port == 0 && data.from_port <= CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER &&
-                                  data.type <= CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC),
+  require(same_data(data, {}) ||
+              (from.type == CU_GRAPH_NODE_TYPE_KERNEL && to.type == CU_GRAPH_NODE_TYPE_KERNEL &&
+               data.to_port == 0 && data.from_port <= CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER &&
+               data.type <= CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC),
           "these nodes cannot have an edge of that type and ports");
 }
 
 void check_removable(const Graph& graph) {
-  if (graph.has_memory_nodes) fail(CUDA_ERROR_NOT_SUPPORTED, "nothing can be removed from a graph with memory nodes");
+  if (graph.has_memory_nodes)
+    fail(CUDA_ERROR_NOT_SUPPORTED, "nothing can be removed from a graph with memory nodes");
 }
 
 std::vector<Edge> edges_between(const Graph& graph, const CUgraphNode* from, const CUgraphNode* to,
@@ -36,7 +38,8 @@ std::vector<Edge> edges_between(const Graph& graph, const CUgraphNode* from, con
   std::vector<Edge> edges;
   std::set<std::pair<const Node*, const Node*>> seen;
   for (std::size_t i = 0; i < count; ++i) {
-    edges.push_back({&graph.member(items(from, count)[i]), &graph.member(items(to, count)[i]), data_at(data, i)});
+    edges.push_back(
+        {&graph.member(items(from, count)[i]), &graph.member(items(to, count)[i]), data_at(data, i)});
     require(seen.emplace(edges.back().from, edges.back().to).second, "edge ", i, " is given twice");
   }
   return edges;
@@ -47,7 +50,9 @@ template <class Value, class Items, class Project>
 void write_column(Value* out, std::size_t capacity, const Items& source, Project project) {
   if (out == nullptr) return;
   std::fill_n(out, capacity, Value{});
-  std::transform(source.begin(), source.begin() + static_cast<std::ptrdiff_t>(std::min(capacity, source.size())), out, project);
+  std::transform(source.begin(),
+                 source.begin() + static_cast<std::ptrdiff_t>(std::min(capacity, source.size())), out,
+                 project);
 }
 
 void list_edges(const std::vector<Edge>& edges, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
@@ -101,10 +106,12 @@ Node& Graph::add(Action action, std::span<const CUgraphNode> dependencies, const
   if (action.type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
     require(freed.insert(action.task->node_params().free.dptr).second, "the graph already frees this memory");
   }
-  has_memory_nodes |= action.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || action.type == CU_GRAPH_NODE_TYPE_MEM_FREE;
+  has_memory_nodes |=
+      action.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || action.type == CU_GRAPH_NODE_TYPE_MEM_FREE;
   Node& node = create<Node>(*this, std::move(action));
   nodes[node.id()] = adopt(node);
-  for (std::size_t i = 0; i < dependencies.size(); ++i) connect({&member(dependencies[i]), &node, data_at(edges, i)});
+  for (std::size_t i = 0; i < dependencies.size(); ++i)
+    connect({&member(dependencies[i]), &node, data_at(edges, i)});
   return node;
 }
 
@@ -135,7 +142,8 @@ bool Graph::is_unique() const {
 }
 
 Graph& Graph::clone() const {
-  if (is_unique()) fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory or conditional nodes cannot be copied");
+  if (is_unique())
+    fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory or conditional nodes cannot be copied");
   Graph& copy = create<Graph>();
   copy.user_objects = user_objects;
   std::unordered_map<const Node*, Node*> twins;
@@ -146,7 +154,8 @@ Graph& Graph::clone() const {
     for (const auto& body : node->bodies) twin.add_body(body->clone());
   }
   for (const auto& [id, node] : nodes) {
-    for (const auto& [serial, edge] : node->incoming) copy.connect({twins[edge.from], twins[edge.to], edge.data});
+    for (const auto& [serial, edge] : node->incoming)
+      copy.connect({twins[edge.from], twins[edge.to], edge.data});
   }
   return copy;
 }
@@ -171,7 +180,8 @@ CPU_ENTRY(cuGraphClone, 10000, CUgraph* copy, CUgraph handle) {
 
 CPU_ENTRY(cuGraphNodeFindInClone, 10000, CUgraphNode* twin, CUgraphNode original, CUgraph copy) {
   const auto& nodes = get<Graph>(copy).nodes;
-  const auto found = std::ranges::find(nodes, get<Node>(original).handle(), [](const auto& entry) { return entry.second->original; });
+  const auto found = std::ranges::find(nodes, get<Node>(original).handle(),
+                                       [](const auto& entry) { return entry.second->original; });
   require(found != nodes.end(), "the graph has no clone of the node");
   at(twin) = found->second->handle();
 }

@@ -32,8 +32,10 @@ SharedTask make_task(const CUgraphNodeParams& params, const Action& replaced) {
       require(params.memset.width > 0 && params.memset.height > 0, "a fill node must not be empty");
       return make_fill_task(params.memset);
     case CU_GRAPH_NODE_TYPE_HOST: return make_host_task(params.host.fn, params.host.userData);
-    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return std::make_shared<EventTask>(params.type, params.eventWait.event);
-    case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return std::make_shared<EventTask>(params.type, params.eventRecord.event);
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+      return std::make_shared<EventTask>(params.type, params.eventWait.event);
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+      return std::make_shared<EventTask>(params.type, params.eventRecord.event);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC: return std::make_shared<AllocateTask>(params.alloc);
     case CU_GRAPH_NODE_TYPE_MEM_FREE: return std::make_shared<FreeTask>(params.free.dptr);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
@@ -58,8 +60,11 @@ Graph& child_for(const Graph& graph, const CUDA_CHILD_GRAPH_NODE_PARAMS& params)
 Action conditional_action(const Graph& graph, const CUDA_CONDITIONAL_NODE_PARAMS& params) {
   context_or_current(params.ctx);
   require(params.type <= CU_GRAPH_COND_TYPE_SWITCH, "there is no conditional type ", params.type);
-  const unsigned most = params.type == CU_GRAPH_COND_TYPE_WHILE ? 1 : params.type == CU_GRAPH_COND_TYPE_IF ? 2 : most_branches;
-  require(params.size >= 1 && params.size <= most, "the node has ", params.size, " bodies, but must have from 1 to ", most);
+  const unsigned most = params.type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                        : params.type == CU_GRAPH_COND_TYPE_IF  ? 2
+                                                                : most_branches;
+  require(params.size >= 1 && params.size <= most, "the node has ", params.size,
+          " bodies, but must have from 1 to ", most);
   for (const Graph* outer = &graph; outer != nullptr; outer = find<Graph>(outer->parent)) {
     const auto found = outer->conditions.find(params.handle);
     if (found == outer->conditions.end()) continue;
@@ -103,7 +108,8 @@ CUgraphNode add_node(CUgraph handle, std::span<const CUgraphNode> dependencies, 
     return node.handle();
   }
   const Node& node = graph.add(make_action(params), dependencies, edges);
-  if (params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) params.alloc.dptr = node.action.task->node_params().alloc.dptr;
+  if (params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+    params.alloc.dptr = node.action.task->node_params().alloc.dptr;
   return node.handle();
 }
 
@@ -115,14 +121,17 @@ CUgraphNodeParams get_node_params(CUgraphNode handle) {
     params.graph = {node.body_handles.front(), CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID};
   } else if (params.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
     params.conditional = {node.action.condition->id(), node.action.condition_type,
-                          static_cast<unsigned>(node.bodies.size()), node.body_handles.data(), node.action.condition->context};
+                          static_cast<unsigned>(node.bodies.size()), node.body_handles.data(),
+                          node.action.condition->context};
   }
   return params;
 }
 
 void check_replaceable(const Action& action, const CUgraphNodeParams& params) {
-  require(params.type == action.type, "the parameters are for node type ", params.type, ", but the node has type ", action.type);
-  if (action.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || action.type == CU_GRAPH_NODE_TYPE_MEM_FREE || action.condition) {
+  require(params.type == action.type, "the parameters are for node type ", params.type,
+          ", but the node has type ", action.type);
+  if (action.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || action.type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
+      action.condition) {
     fail(CUDA_ERROR_NOT_SUPPORTED, "memory and conditional nodes cannot be changed");
   }
 }
@@ -146,23 +155,31 @@ CPU_ENTRY(cuGraphAddNode, 12030, CUgraphNode* handle, CUgraph graph, const CUgra
   result = add_node(graph, items(dependencies, count), edges, at(params));
 }
 
-CPU_ENTRY(cuGraphNodeGetType, 10000, CUgraphNode handle, CUgraphNodeType* type) { at(type) = get<Node>(handle).action.type; }
+CPU_ENTRY(cuGraphNodeGetType, 10000, CUgraphNode handle, CUgraphNodeType* type) {
+  at(type) = get<Node>(handle).action.type;
+}
 
 CPU_ENTRY(cuGraphNodeGetContainingGraph, 13010, CUgraphNode handle, CUgraph* graph) {
   at(graph) = get<Node>(handle).graph.handle();
 }
 
-CPU_ENTRY(cuGraphNodeGetParams, 13020, CUgraphNode handle, CUgraphNodeParams* params) { at(params) = get_node_params(handle); }
+CPU_ENTRY(cuGraphNodeGetParams, 13020, CUgraphNode handle, CUgraphNodeParams* params) {
+  at(params) = get_node_params(handle);
+}
 
-CPU_ENTRY(cuGraphNodeSetParams, 12020, CUgraphNode handle, CUgraphNodeParams* params) { set_node_params(handle, at(params)); }
+CPU_ENTRY(cuGraphNodeSetParams, 12020, CUgraphNode handle, CUgraphNodeParams* params) {
+  set_node_params(handle, at(params));
+}
 
-CPU_ENTRY(cuGraphKernelNodeGetAttribute, 11000, CUgraphNode handle, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
+CPU_ENTRY(cuGraphKernelNodeGetAttribute, 11000, CUgraphNode handle, CUkernelNodeAttrID id,
+          CUkernelNodeAttrValue* value) {
   Node& node = kernel_node(handle);
   at(value) = node.attributes[id];
   if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) value->cooperative = is_cooperative(node.action.task);
 }
 
-CPU_ENTRY(cuGraphKernelNodeSetAttribute, 11000, CUgraphNode handle, CUkernelNodeAttrID id, const CUkernelNodeAttrValue* value) {
+CPU_ENTRY(cuGraphKernelNodeSetAttribute, 11000, CUgraphNode handle, CUkernelNodeAttrID id,
+          const CUkernelNodeAttrValue* value) {
   Node& node = kernel_node(handle);
   bool cooperative = is_cooperative(node.action.task);
   apply_launch_attribute(id, at(value), cooperative);
@@ -170,8 +187,8 @@ CPU_ENTRY(cuGraphKernelNodeSetAttribute, 11000, CUgraphNode handle, CUkernelNode
   node.attributes[id] = *value;
 }
 
-CPU_ENTRY(cuGraphConditionalHandleCreate, 12030, CUgraphConditionalHandle* handle, CUgraph graph_handle, CUcontext context,
-          unsigned value, unsigned flags) {
+CPU_ENTRY(cuGraphConditionalHandleCreate, 12030, CUgraphConditionalHandle* handle, CUgraph graph_handle,
+          CUcontext context, unsigned value, unsigned flags) {
   Graph& graph = get<Graph>(graph_handle);
   require(flags <= CU_GRAPH_COND_ASSIGN_DEFAULT, "the flags ", flags, " are unknown");
   const auto condition = adopt(create<Condition>());

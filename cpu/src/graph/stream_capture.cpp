@@ -19,15 +19,20 @@ class GraphCapture final : public Capture {
   [[nodiscard]] Graph& graph() const { return *graph_; }
 
   /// Nodes that a stream was told to forget need not be joined.
-  void excuse(const std::vector<CUgraphNode>& nodes) { excused_.insert(excused_.end(), nodes.begin(), nodes.end()); }
+  void excuse(const std::vector<CUgraphNode>& nodes) {
+    excused_.insert(excused_.end(), nodes.begin(), nodes.end());
+  }
 
   /// Closes the capture, and returns the graph unless that fails.
   CUgraph end() {
     const auto kept = shared_from_this();
     try {
       check();
-      if (!is_joined()) fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "a stream that joined the capture has work that the first stream does not wait for");
+      if (!is_joined())
+        fail(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+             "a stream that joined the capture has work that the first stream does not wait for");
     } catch (const Failure&) {
+      owns_graph_ = graph_->parent == nullptr;  // A GPU's driver destroys even a graph that it was lent.
       close();
       throw;
     }
@@ -61,7 +66,8 @@ class GraphCapture final : public Capture {
       for (const auto& [serial, edge] : node->incoming) pending.push_back(edge.from->handle());
     }
     return std::ranges::all_of(streams(), [&](const auto& stream) {
-      return std::ranges::all_of(stream->frontier.nodes, [&](CUgraphNode node) { return reached.contains(node); });
+      return std::ranges::all_of(stream->frontier.nodes,
+                                 [&](CUgraphNode node) { return reached.contains(node); });
     });
   }
 
@@ -74,7 +80,8 @@ Stream& stream_to_capture(CUstream handle, CUstreamCaptureMode mode) {
   Stream& stream = find_stream(handle);
   stream.context->check();
   require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED, "there is no capture mode ", mode);
-  if (stream.is_legacy()) fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the legacy default stream cannot capture");
+  if (stream.is_legacy())
+    fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the legacy default stream cannot capture");
   if (stream.capture) fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is already capturing");
   return stream;
 }
@@ -84,7 +91,8 @@ GraphCapture& capture_of(const Stream& stream) {
   return static_cast<GraphCapture&>(*stream.capture);
 }
 
-Frontier frontier_in(const Graph& graph, const CUgraphNode* nodes, const CUgraphEdgeData* edges, std::size_t count) {
+Frontier frontier_in(const Graph& graph, const CUgraphNode* nodes, const CUgraphEdgeData* edges,
+                     std::size_t count) {
   for (CUgraphNode node : items(nodes, count)) static_cast<void>(graph.member(node));
   Frontier frontier;
   frontier.add(nodes, edges, count);
@@ -116,13 +124,14 @@ CPU_ENTRY(cuStreamEndCapture, 10000, CUstream handle, CUgraph* graph) {
   }
   if (capture.mode() != CU_STREAM_CAPTURE_MODE_RELAXED && !capture.began_on_this_thread()) {
     capture.close();
-    fail(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "a capture must end on the thread where it began, unless its mode is relaxed");
+    fail(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
+         "a capture must end on the thread where it began, unless its mode is relaxed");
   }
   store_if_asked(graph, capture.end());
 }
 
-CPU_ENTRY(cuStreamGetCaptureInfo, 12030, CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
-          const CUgraphNode** nodes, const CUgraphEdgeData** edges, std::size_t* count) {
+CPU_ENTRY(cuStreamGetCaptureInfo, 12030, CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+          CUgraph* graph, const CUgraphNode** nodes, const CUgraphEdgeData** edges, std::size_t* count) {
   const Stream& stream = find_stream(handle);
   at(status) = capture_status(stream);
   if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return;
@@ -133,8 +142,8 @@ CPU_ENTRY(cuStreamGetCaptureInfo, 12030, CUstream handle, CUstreamCaptureStatus*
   store_if_asked(count, stream.frontier.nodes.size());
 }
 
-CPU_ENTRY(cuStreamUpdateCaptureDependencies, 12030, CUstream handle, CUgraphNode* nodes, const CUgraphEdgeData* edges,
-          std::size_t count, unsigned flags) {
+CPU_ENTRY(cuStreamUpdateCaptureDependencies, 12030, CUstream handle, CUgraphNode* nodes,
+          const CUgraphEdgeData* edges, std::size_t count, unsigned flags) {
   Stream& stream = stream_for_work(handle);
   GraphCapture& capture = capture_of(stream);
   require(flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES, "the flags ", flags, " are unknown");

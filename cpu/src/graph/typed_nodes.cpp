@@ -84,9 +84,15 @@ CPU_ENTRY(cuGraphAddMemsetNode, 10000, CPU_PLACE, const CUDA_MEMSET_NODE_PARAMS*
 CPU_ENTRY(cuGraphAddHostNode, 10000, CPU_PLACE, const CUDA_HOST_NODE_PARAMS* params) {
   add_typed(node, graph, after, count, general(params));
 }
-CPU_ENTRY(cuGraphAddChildGraphNode, 10000, CPU_PLACE, CUgraph child) { add_typed(node, graph, after, count, general(child)); }
-CPU_ENTRY(cuGraphAddEventRecordNode, 11010, CPU_PLACE, CUevent event) { add_typed(node, graph, after, count, recording(event)); }
-CPU_ENTRY(cuGraphAddEventWaitNode, 11010, CPU_PLACE, CUevent event) { add_typed(node, graph, after, count, waiting(event)); }
+CPU_ENTRY(cuGraphAddChildGraphNode, 10000, CPU_PLACE, CUgraph child) {
+  add_typed(node, graph, after, count, general(child));
+}
+CPU_ENTRY(cuGraphAddEventRecordNode, 11010, CPU_PLACE, CUevent event) {
+  add_typed(node, graph, after, count, recording(event));
+}
+CPU_ENTRY(cuGraphAddEventWaitNode, 11010, CPU_PLACE, CUevent event) {
+  add_typed(node, graph, after, count, waiting(event));
+}
 CPU_ENTRY(cuGraphAddMemAllocNode, 11040, CPU_PLACE, CUDA_MEM_ALLOC_NODE_PARAMS* given) {
   CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
   params.alloc = std::bit_cast<CUDA_MEM_ALLOC_NODE_PARAMS_v2>(at(given));
@@ -101,7 +107,8 @@ CPU_ENTRY(cuGraphAddMemFreeNode, 11040, CPU_PLACE, CUdeviceptr address) {
 #undef CPU_PLACE
 
 CPU_ENTRY(cuGraphKernelNodeGetParams, 12000, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v2* params) {
-  at(params) = std::bit_cast<CUDA_KERNEL_NODE_PARAMS_v2>(params_of_type(node, CU_GRAPH_NODE_TYPE_KERNEL).kernel);
+  at(params) =
+      std::bit_cast<CUDA_KERNEL_NODE_PARAMS_v2>(params_of_type(node, CU_GRAPH_NODE_TYPE_KERNEL).kernel);
 }
 CPU_ENTRY(cuGraphMemcpyNodeGetParams, 10000, CUgraphNode node, CUDA_MEMCPY3D* params) {
   at(params) = params_of_type(node, CU_GRAPH_NODE_TYPE_MEMCPY).memcpy.copyParams;
@@ -124,7 +131,8 @@ CPU_ENTRY(cuGraphEventWaitNodeGetEvent, 11010, CUgraphNode node, CUevent* event)
   at(event) = params_of_type(node, CU_GRAPH_NODE_TYPE_WAIT_EVENT).eventWait.event;
 }
 CPU_ENTRY(cuGraphMemAllocNodeGetParams, 11040, CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* params) {
-  at(params) = std::bit_cast<CUDA_MEM_ALLOC_NODE_PARAMS>(params_of_type(node, CU_GRAPH_NODE_TYPE_MEM_ALLOC).alloc);
+  at(params) =
+      std::bit_cast<CUDA_MEM_ALLOC_NODE_PARAMS>(params_of_type(node, CU_GRAPH_NODE_TYPE_MEM_ALLOC).alloc);
 }
 CPU_ENTRY(cuGraphMemFreeNodeGetParams, 11040, CUgraphNode node, CUdeviceptr* address) {
   at(address) = params_of_type(node, CU_GRAPH_NODE_TYPE_MEM_FREE).free.dptr;
@@ -133,27 +141,36 @@ CPU_ENTRY(cuGraphMemFreeNodeGetParams, 11040, CUgraphNode node, CUdeviceptr* add
 CPU_ENTRY(cuGraphKernelNodeSetParams, 12000, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2* params) {
   set_node_params(node, general(params));
 }
-CPU_ENTRY(cuGraphMemcpyNodeSetParams, 10000, CUgraphNode node, const CUDA_MEMCPY3D* params) { set_node_params(node, general(params)); }
+CPU_ENTRY(cuGraphMemcpyNodeSetParams, 10000, CUgraphNode node, const CUDA_MEMCPY3D* params) {
+  set_node_params(node, general(params));
+}
 CPU_ENTRY(cuGraphMemsetNodeSetParams, 10000, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS* params) {
   set_node_params(node, general(params));
 }
 CPU_ENTRY(cuGraphHostNodeSetParams, 10000, CUgraphNode node, const CUDA_HOST_NODE_PARAMS* params) {
   set_node_params(node, general(params));
 }
-CPU_ENTRY(cuGraphEventRecordNodeSetEvent, 11010, CUgraphNode node, CUevent event) { set_node_params(node, recording(event)); }
-CPU_ENTRY(cuGraphEventWaitNodeSetEvent, 11010, CUgraphNode node, CUevent event) { set_node_params(node, waiting(event)); }
+CPU_ENTRY(cuGraphEventRecordNodeSetEvent, 11010, CUgraphNode node, CUevent event) {
+  set_node_params(node, recording(event));
+}
+CPU_ENTRY(cuGraphEventWaitNodeSetEvent, 11010, CUgraphNode node, CUevent event) {
+  set_node_params(node, waiting(event));
+}
 
-CPU_ENTRY(cuGraphExecKernelNodeSetParams, 12000, CUgraphExec graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2* params) {
+CPU_ENTRY(cuGraphExecKernelNodeSetParams, 12000, CUgraphExec graph, CUgraphNode node,
+          const CUDA_KERNEL_NODE_PARAMS_v2* params) {
   set_node_params(graph, node, general(params));
 }
-CPU_ENTRY(cuGraphExecMemcpyNodeSetParams, 10020, CUgraphExec graph, CUgraphNode node, const CUDA_MEMCPY3D* params, CUcontext context) {
+CPU_ENTRY(cuGraphExecMemcpyNodeSetParams, 10020, CUgraphExec graph, CUgraphNode node,
+          const CUDA_MEMCPY3D* params, CUcontext context) {
   set_node_params(graph, node, general(params, context));
 }
-CPU_ENTRY(cuGraphExecMemsetNodeSetParams, 10020, CUgraphExec graph, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS* params,
-          CUcontext context) {
+CPU_ENTRY(cuGraphExecMemsetNodeSetParams, 10020, CUgraphExec graph, CUgraphNode node,
+          const CUDA_MEMSET_NODE_PARAMS* params, CUcontext context) {
   set_node_params(graph, node, general(params, context));
 }
-CPU_ENTRY(cuGraphExecHostNodeSetParams, 10020, CUgraphExec graph, CUgraphNode node, const CUDA_HOST_NODE_PARAMS* params) {
+CPU_ENTRY(cuGraphExecHostNodeSetParams, 10020, CUgraphExec graph, CUgraphNode node,
+          const CUDA_HOST_NODE_PARAMS* params) {
   set_node_params(graph, node, general(params));
 }
 CPU_ENTRY(cuGraphExecChildGraphNodeSetParams, 11010, CUgraphExec graph, CUgraphNode node, CUgraph child) {

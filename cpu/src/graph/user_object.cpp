@@ -14,7 +14,8 @@ struct UserObject final : Handled<UserObject, CUuserObject> {
 
   // As on a GPU, the user's function runs later, on one of the driver's threads.
   ~UserObject() override {
-    static const auto& stream = *new std::shared_ptr(std::make_shared<Stream>(std::make_shared<Context>(0, 0)));
+    static const auto& stream =
+        *new std::shared_ptr(std::make_shared<Stream>(std::make_shared<Context>(0, 0)));
     make_host_task(destroy, data)->enqueue_on(*stream);
   }
 
@@ -36,7 +37,8 @@ void check_reference_count(unsigned count, std::size_t most = INT_MAX) {
 
 }  // namespace
 
-CPU_ENTRY(cuUserObjectCreate, 11030, CUuserObject* handle, void* data, CUhostFn destroy, unsigned count, unsigned flags) {
+CPU_ENTRY(cuUserObjectCreate, 11030, CUuserObject* handle, void* data, CUhostFn destroy, unsigned count,
+          unsigned flags) {
   require(destroy != nullptr, "the destructor is null");
   require(flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, "the flags must be CU_USER_OBJECT_NO_DESTRUCTOR_SYNC");
   check_reference_count(count);
@@ -59,7 +61,8 @@ CPU_ENTRY(cuUserObjectRelease, 11030, CUuserObject handle, unsigned count) {
   if ((object->held_by_user.count -= count) == 0) object->held_by_user = {};
 }
 
-CPU_ENTRY(cuGraphRetainUserObject, 11030, CUgraph graph, CUuserObject handle, unsigned count, unsigned flags) {
+CPU_ENTRY(cuGraphRetainUserObject, 11030, CUgraph graph, CUuserObject handle, unsigned count,
+          unsigned flags) {
   const UserObject& object = get<UserObject>(handle);
   require(flags <= CU_GRAPH_USER_OBJECT_MOVE, "the flags ", flags, " are unknown");
   check_reference_count(count, flags == CU_GRAPH_USER_OBJECT_MOVE ? object.held_by_user.count : INT_MAX);

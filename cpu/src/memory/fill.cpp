@@ -35,8 +35,9 @@ class FillTask final : public Task {
 
   [[nodiscard]] bool can_become(const Task& other) const override {
     const auto& fill = static_cast<const FillTask&>(other).fill_;
-    return fill.height == fill_.height && (fill.height == 1 || (fill.width == fill_.width && fill.pitch == fill_.pitch &&
-                                                               fill.elementSize == fill_.elementSize));
+    return fill.height == fill_.height &&
+           (fill.height == 1 || (fill.width == fill_.width && fill.pitch == fill_.pitch &&
+                                 fill.elementSize == fill_.elementSize));
   }
 
   void run(Context& /*context*/) const override {

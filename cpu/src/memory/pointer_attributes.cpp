@@ -6,6 +6,14 @@
 namespace cuspid::cpu::driver {
 namespace {
 
+/// Freed memory is unknown even while queued work still uses it, and so is a graph's before its launch.
+const Allocation* visible_allocation(CUdeviceptr address) {
+  const Allocation* allocation = find_allocation(address);
+  const bool is_hidden =
+      allocation != nullptr && allocation->pages() != nullptr && !allocation->is_handed_out();
+  return is_hidden ? nullptr : allocation;
+}
+
 CUmemAccess_flags current_access(const Allocation::Origin& origin) {
   const Context& context = current_context();
   if (origin.pool) return origin.pool->access({CU_MEM_LOCATION_TYPE_DEVICE, context.device});
@@ -60,12 +68,12 @@ CPU_ENTRY(cuPointerGetAttributes, 7000, unsigned count, CUpointer_attribute* att
           CUdeviceptr address) {
   for (unsigned i = 0; i < count; ++i) {
     write_pointer_attribute(items(values, count)[i], items(attributes, count)[i], address,
-                            find_allocation(address));
+                            visible_allocation(address));
   }
 }
 
 CPU_ENTRY(cuPointerGetAttribute, 4000, void* value, CUpointer_attribute attribute, CUdeviceptr address) {
-  const Allocation* allocation = find_allocation(address);
+  const Allocation* allocation = visible_allocation(address);
   require(allocation != nullptr, as_pointer(address), " is not in a live allocation");
   require(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || allocation->origin.kind != MemoryKind::device,
           "device memory has no host pointer");
@@ -74,7 +82,7 @@ CPU_ENTRY(cuPointerGetAttribute, 4000, void* value, CUpointer_attribute attribut
 
 CPU_ENTRY(cuMemGetAddressRange, 3020, CUdeviceptr* start, std::size_t* size, CUdeviceptr address) {
   current_context();
-  const Allocation* allocation = find_allocation(address);
+  const Allocation* allocation = visible_allocation(address);
   if (allocation == nullptr) fail(CUDA_ERROR_NOT_FOUND, as_pointer(address), " is not in a live allocation");
   store_if_asked(start, allocation->address());
   store_if_asked(size, allocation->size);
