@@ -97,13 +97,13 @@ void check_capture_allows(const Stream& stream) {
 void refuse_if_capturing(const Stream& stream, const char* action) {
   if (!stream.capture) return;
   spoil(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-        concat(action, " is not permitted while the stream is capturing"));
+        text_of(action, " is not permitted while the stream is capturing"));
 }
 
 void refuse_if_capturing(const Context& context, const char* action) {
   if (Capture* capture = capture_in(context)) {
     spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-          concat(action, " is not permitted while one of its streams is capturing"));
+          text_of(action, " is not permitted while one of its streams is capturing"));
   }
 }
 
@@ -111,7 +111,7 @@ void check_unsafe_call(const char* action) {
   for (Capture* capture : open_captures) {
     if (!forbids_unsafe_calls(*capture)) continue;
     spoil(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-          concat(action, " is not permitted during a capture, unless its mode is relaxed"));
+          text_of(action, " is not permitted during a capture, unless its mode is relaxed"));
   }
 }
 

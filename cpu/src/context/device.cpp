@@ -107,7 +107,7 @@ CPU_ENTRY(cuDeviceGetUuid, 9020, CUuuid* uuid, CUdevice device) {
 
 CPU_ENTRY(cuDeviceGetPCIBusId, 4010, char* id, int size, CUdevice device) {
   const int bus = pci_bus(checked_device(device));
-  write_text(concat("0000:", std::hex, std::uppercase, bus / 16, bus % 16, ":00.0"), id, size);
+  write_text(text_of("0000:", std::hex, std::uppercase, bus / 16, bus % 16, ":00.0"), id, size);
 }
 
 CPU_ENTRY(cuDeviceTotalMem, 3020, std::size_t* size, CUdevice device) {

@@ -3,8 +3,9 @@
 #include <cuda.h>
 
 #include <span>
-#include <sstream>
 #include <string>
+
+#include "execution/text.hpp"
 
 namespace cuspid::cpu::driver {
 
@@ -15,15 +16,8 @@ struct Failure {
 };
 
 template <class... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  ((text << parts), ...);
-  return text.str();
-}
-
-template <class... Parts>
 [[noreturn, gnu::cold]] void fail(CUresult status, const Parts&... parts) {
-  throw Failure{status, concat(parts...)};
+  throw Failure{status, text_of(parts...)};
 }
 
 /// Fails with CUDA_ERROR_INVALID_VALUE unless `condition` holds.

@@ -46,7 +46,7 @@ template <class Handle>
 void load_file(Handle* handle, const char* path) {
   std::ifstream file(&at(path), std::ios::binary);
   if (!file) fail(CUDA_ERROR_FILE_NOT_FOUND, "'", path, "' cannot be opened");
-  const std::string image = concat(file.rdbuf());
+  const std::string image = text_of(file.rdbuf());
   check_is_image(image.c_str());
   load_library(handle, image);
 }

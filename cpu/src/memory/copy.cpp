@@ -35,7 +35,7 @@ class CopyTask final : public Task {
     return params;
   }
 
-  [[nodiscard]] std::string label() const override { return concat(size(), " bytes"); }
+  [[nodiscard]] std::string label() const override { return text_of(size(), " bytes"); }
 
   [[nodiscard]] bool can_become(const Task& other) const override {
     const auto& copy = static_cast<const CopyTask&>(other);

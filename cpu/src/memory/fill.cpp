@@ -30,7 +30,7 @@ class FillTask final : public Task {
   }
 
   [[nodiscard]] std::string label() const override {
-    return concat(fill_.width * fill_.height, " x ", fill_.value);
+    return text_of(fill_.width * fill_.height, " x ", fill_.value);
   }
 
   [[nodiscard]] bool can_become(const Task& other) const override {

@@ -110,10 +110,10 @@ std::optional<std::string> describe_guarded_address(std::uintptr_t address) {
   const auto& [start, near] = *std::prev(next);
   if (address - start >= near.length) return std::nullopt;
   const std::string allocation =
-      concat("a ", near.size, "-byte allocation", near.is_open ? "" : " that was freed");
-  if (address < near.data) return concat(near.data - address, " bytes before ", allocation);
-  if (address - near.data < near.size) return concat(address - near.data, " bytes into ", allocation);
-  return concat(address - near.data - near.size, " bytes past the end of ", allocation);
+      text_of("a ", near.size, "-byte allocation", near.is_open ? "" : " that was freed");
+  if (address < near.data) return text_of(near.data - address, " bytes before ", allocation);
+  if (address - near.data < near.size) return text_of(address - near.data, " bytes into ", allocation);
+  return text_of(address - near.data - near.size, " bytes past the end of ", allocation);
 }
 
 bool is_mapped(std::uintptr_t address, std::size_t size) {

@@ -11,7 +11,7 @@ class AllocateTask final : public Task {
   explicit AllocateTask(const CUDA_MEM_ALLOC_NODE_PARAMS_v2& params);
 
   [[nodiscard]] CUgraphNodeParams node_params() const override;
-  [[nodiscard]] std::string label() const override { return concat(allocation_->size, " bytes"); }
+  [[nodiscard]] std::string label() const override { return text_of(allocation_->size, " bytes"); }
   void enqueue_on(Stream& stream) const override;
   void run(Context& /*context*/) const override { allocation_->open(); }
 

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <any>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "support.hpp"
+
+namespace cuspid::test {
+
+/// The base of tests that make each driver call of an operation fail in turn.
+class FailurePathTest : public DeviceTest {
+ protected:
+  void SetUp() override {
+    if (!on_cpu_device()) GTEST_SKIP() << "needs CUSPID_DEVICE=cpu";
+    DeviceTest::SetUp();
+  }
+
+  /// `operation` returns what it made, so that releasing that is not among the calls that fail.
+  void expect_nothing_is_lost(const std::function<std::any()>& operation) const {
+    operation();  // What is set up once per process stays.
+    const std::size_t before = settled_resources(0, std::chrono::milliseconds(5));
+    const Context context = Device().context();
+    for (unsigned n = 1;; ++n) {
+      std::string error;
+      const bool has_failed = run_with_failure(n, operation, error);
+      EXPECT_TRUE(has_failed || error.empty()) << error;
+      ASSERT_FALSE(stream().is_capturing()) << "call " << n << ": " << error;
+      ASSERT_LE(settled_resources(before, std::chrono::seconds(2)), before) << "call " << n << ": " << error;
+      ASSERT_EQ(Device().context(), context) << "call " << n << ": " << error;
+      if (has_failed) continue;
+      EXPECT_GT(n, 1) << "the operation made no driver call";
+      return;
+    }
+  }
+
+ private:
+  template <class Function>
+  static Function* hook(const char* name) {
+    Dl_info library{};
+    dladdr(native::driver_symbol("cuInit", 2000), &library);
+    return reinterpret_cast<Function*>(dlsym(dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD), name));
+  }
+
+  static bool run_with_failure(unsigned n, const std::function<std::any()>& operation, std::string& error) {
+    static auto* const fail_call = hook<unsigned(unsigned)>("cuspidCpuFailCall");
+    std::any made;
+    fail_call(n);
+    try {
+      made = operation();
+    } catch (const std::exception& thrown) {
+      error = thrown.what();
+    }
+    return fail_call(0) == 0;
+  }
+
+  /// Some releases happen on other threads, so this gives them time to bring the count down to `goal`.
+  static std::size_t settled_resources(std::size_t goal, std::chrono::milliseconds patience) {
+    static auto* const live_resources = hook<std::size_t()>("cuspidCpuLiveResources");
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+      device().sync();
+      const std::size_t count = live_resources();
+      if (count <= goal || std::chrono::steady_clock::now() > deadline) return count;
+    }
+  }
+};
+
+}  // namespace cuspid::test
