@@ -10,7 +10,7 @@ template <class... Parts>
 std::string text_of(const Parts&... parts) {
   std::ostringstream text;
   text.imbue(std::locale::classic());
-  (text << ... << parts);
+  ((text << parts), ...);
   return std::move(text).str();
 }
 

@@ -117,6 +117,14 @@ CPU_ENTRY(cuFuncGetParamInfo, 12040, CUfunction handle, std::size_t index, std::
   describe_parameter(get<Kernel>(handle), index, offset, size);
 }
 
+CPU_ENTRY(cuKernelGetParamCount, 13020, CUkernel handle, std::size_t* count) {
+  at(count) = get<Kernel>(handle).code().parameters.size();
+}
+
+CPU_ENTRY(cuFuncGetParamCount, 13020, CUfunction handle, std::size_t* count) {
+  at(count) = get<Kernel>(handle).code().parameters.size();
+}
+
 CPU_ENTRY(cuKernelGetFunction, 12000, CUfunction* function, CUkernel handle) {
   current_context();
   at(function) = static_cast<CUfunction>(get<Kernel>(handle).handle());

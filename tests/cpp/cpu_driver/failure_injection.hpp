@@ -11,6 +11,20 @@
 
 namespace cuspid::test {
 
+/// One of the functions that the CPU device exports for tests.
+template <class Function>
+Function* cpu_hook(const char* name) {
+  Dl_info library{};
+  dladdr(native::driver_symbol("cuInit", 2000), &library);
+  return reinterpret_cast<Function*>(dlsym(dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD), name));
+}
+
+/// The number of the CPU device's handles and allocations.
+inline std::size_t live_resources() {
+  static auto* const count = cpu_hook<std::size_t()>("cuspidCpuLiveResources");
+  return count();
+}
+
 /// The base of tests that make each driver call of an operation fail in turn.
 class FailurePathTest : public DeviceTest {
  protected:
@@ -38,15 +52,8 @@ class FailurePathTest : public DeviceTest {
   }
 
  private:
-  template <class Function>
-  static Function* hook(const char* name) {
-    Dl_info library{};
-    dladdr(native::driver_symbol("cuInit", 2000), &library);
-    return reinterpret_cast<Function*>(dlsym(dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD), name));
-  }
-
   static bool run_with_failure(unsigned n, const std::function<std::any()>& operation, std::string& error) {
-    static auto* const fail_call = hook<unsigned(unsigned)>("cuspidCpuFailCall");
+    static auto* const fail_call = cpu_hook<unsigned(unsigned)>("cuspidCpuFailCall");
     std::any made;
     fail_call(n);
     try {
@@ -59,7 +66,6 @@ class FailurePathTest : public DeviceTest {
 
   /// Some releases happen on other threads, so this gives them time to bring the count down to `goal`.
   static std::size_t settled_resources(std::size_t goal, std::chrono::milliseconds patience) {
-    static auto* const live_resources = hook<std::size_t()>("cuspidCpuLiveResources");
     const auto deadline = std::chrono::steady_clock::now() + patience;
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
       device().sync();
