@@ -1,9 +1,47 @@
+# The target `bindings` builds all of cuspid.bindings.
+
 set(sources ../python/src/bindings)
+set(package ${CUSPID_PACKAGE_DIR}/bindings)
+set(included ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+set(tables "")
+set(declarations "")
+file(GLOB_RECURSE inputs CONFIGURE_DEPENDS *.py *.h)
+foreach(module driver runtime nvrtc nvvm nvjitlink nvfatbin nvml cufile)
+  list(APPEND tables ${package}/_internal/_${module}_table.py)
+  list(APPEND declarations ${package}/${module}.pyi ${package}/cy${module}.pxd)
+  list(APPEND inputs ${PROJECT_SOURCE_DIR}/python/cuspid/bindings/${module}.py)
+endforeach()
+file(GLOB headers ${CUSPID_CUDA_INCLUDE_DIR}/*.h)
+
+add_custom_command(
+  OUTPUT generated.stamp
+  BYPRODUCTS ${tables} ${declarations} ${included}/handle_rows.inc ${included}/shapes.inc
+  COMMAND ${Python_EXECUTABLE} -B -m bindgen --cuda ${CUSPID_CUDA_INCLUDE_DIR} --package ${package}
+          --include ${included} --system ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES}
+  COMMAND ${CMAKE_COMMAND} -E touch ${CMAKE_CURRENT_BINARY_DIR}/generated.stamp
+  DEPENDS ${inputs} ${headers}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Generating cuspid.bindings"
+  VERBATIM)
+add_custom_target(bindgen DEPENDS generated.stamp)
+install(FILES ${declarations} DESTINATION bindings)
+install(FILES ${tables} DESTINATION bindings/_internal)
 
 # The handle classes need neither nanobind nor the library, so importing them costs next to nothing.
 Python_add_library(_types MODULE WITH_SOABI)
 cuspid_sources(_types ${sources}/types)
-target_include_directories(_types PRIVATE ${PROJECT_SOURCE_DIR}/python/src)
+target_include_directories(_types PRIVATE ${PROJECT_SOURCE_DIR}/python/src ${included})
 target_link_options(_types PRIVATE $<$<CONFIG:Release>:-s>)
-set_target_properties(_types PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CUSPID_PACKAGE_DIR}/bindings)
+set_target_properties(_types PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 install(TARGETS _types LIBRARY DESTINATION bindings)
+add_dependencies(_types bindgen)
+
+cuspid_extension(_engine bindings)
+cuspid_sources(_engine ${sources}/engine)
+target_include_directories(_engine PRIVATE ${included})
+target_link_libraries(_engine PRIVATE cuspid_cuda_headers ${CMAKE_DL_LIBS})
+add_dependencies(_engine bindgen)
+
+add_custom_target(bindings)
+add_dependencies(bindings _types _engine _core)

@@ -1,7 +1,12 @@
-"""The handle classes of the driver API."""
+"""The CUDA driver API. Each function returns a tuple of a CUresult and its outputs."""
 
-from cuspid.bindings import _types
+from cuspid.bindings._internal._module import Module
+from cuspid.bindings._internal._sizes import sizeof as sizeof
 
 
-def __getattr__(name: str) -> object:
-    return getattr(_types, name)
+class cudaBindingsDriverGlobal(Module):
+    """The state behind this module."""
+
+
+_module = cudaBindingsDriverGlobal(__name__, status="CUresult")
+__getattr__, __dir__ = _module.get, _module.names

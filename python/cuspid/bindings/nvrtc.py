@@ -1,7 +1,7 @@
-"""The handle classes of the nvrtc API."""
+"""NVRTC, the run-time compiler. Each function returns a tuple of an nvrtcResult and its outputs."""
 
-from cuspid.bindings import _types
+from cuspid.bindings._internal._module import Module
+from cuspid.bindings._internal._sizes import sizeof as sizeof
 
-
-def __getattr__(name: str) -> object:
-    return getattr(_types, name)
+_module = Module(__name__, status="nvrtcResult")
+__getattr__, __dir__ = _module.get, _module.names

@@ -164,6 +164,16 @@ bool add_handle_base(PyObject* module) {
   return PyModule_AddObjectRef(module, "Handle", base) == 0;
 }
 
+PyObject* describe_handle_class(PyObject* module, PyObject* type) {
+  for (const HandleRow& row : handle_rows) {
+    if (!PyType_Check(type) || std::strcmp(reinterpret_cast<PyTypeObject*>(type)->tp_name, row.path) != 0)
+      continue;
+    if (PyDict_GetItemString(PyModule_GetDict(module), class_name(row.path)) != type) break;
+    return Py_BuildValue("iO", row.cell == Cell::uint64 ? 8 : 4, row.is_pointer ? Py_True : Py_False);
+  }
+  Py_RETURN_NONE;
+}
+
 PyObject* make_handle_class(PyObject* module, PyObject* name) {
   const char* text = PyUnicode_AsUTF8(name);
   if (text == nullptr) return nullptr;

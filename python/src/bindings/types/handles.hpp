@@ -21,6 +21,9 @@ extern const std::span<const HandleRow> handle_rows;
 /// Adds the base class `Handle` to the module. False, with an error set, on failure.
 bool add_handle_base(PyObject* module);
 
+/// The size of a handle class and whether it is a pointer. None for anything else, subclasses included.
+PyObject* describe_handle_class(PyObject* module, PyObject* type);
+
 /// The module's __getattr__: makes a handle class at its first use.
 PyObject* make_handle_class(PyObject* module, PyObject* name);
 

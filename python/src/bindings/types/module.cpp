@@ -8,7 +8,9 @@
 
 PyMODINIT_FUNC PyInit__types() {
   using namespace cuspid::python;
-  static PyMethodDef methods[] = {{"__getattr__", make_handle_class, METH_O, nullptr}, {}};
+  static PyMethodDef methods[] = {{"__getattr__", make_handle_class, METH_O, nullptr},
+                                  {"describe", describe_handle_class, METH_O, nullptr},
+                                  {}};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "cuspid.bindings._types",
                                 "Handle classes, each made at its first use, and the enums' fast paths.", -1,
                                 methods};

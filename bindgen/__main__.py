@@ -1,0 +1,51 @@
+"""python -m bindgen: writes the tables, stubs and Cython declarations of cuspid.bindings."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bindgen import cython, outputs
+from bindgen.headers import read_headers
+from bindgen.model import Uncovered
+from bindgen.module import bind
+from bindgen.tables import LIBRARIES
+
+SOURCES = Path(__file__).parent.parent / "python" / "cuspid" / "bindings"
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """An unchanged file keeps its time, so that nothing is compiled again."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bindgen", description=__doc__)
+    parser.add_argument("--cuda", type=Path, required=True, help="the folder of NVIDIA's headers")
+    parser.add_argument(
+        "--system", type=Path, nargs="+", required=True, help="the C compiler's include folders"
+    )
+    parser.add_argument("--package", type=Path, required=True, help="where the files of cuspid.bindings go")
+    parser.add_argument("--include", type=Path, required=True, help="where the files for the extensions go")
+    options = parser.parse_args()
+
+    modules = []
+    for library in LIBRARIES:
+        try:
+            modules.append(bind(library, read_headers(library, options.cuda, options.system)))
+        except Uncovered as error:
+            sys.exit(f"cuspid.bindings.{library.module} cannot be generated; see bindgen/tables:\n{error}")
+    for module in modules:
+        name = module.library.module
+        write_if_changed(options.package / "_internal" / f"_{name}_table.py", outputs.table(module))
+        write_if_changed(
+            options.package / f"{name}.pyi", outputs.stub(module, (SOURCES / f"{name}.py").read_text())
+        )
+        write_if_changed(options.package / f"cy{name}.pxd", cython.declarations(module))
+    write_if_changed(options.include / "handle_rows.inc", outputs.handle_rows(modules))
+    write_if_changed(options.include / "shapes.inc", outputs.shapes(modules))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""What the generator needs to know about one of NVIDIA's libraries beyond its headers."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bindgen.calls import Rule
+
+NOTHING = "(?!)"
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name.replace("P2P", "P2p")).lower()
+
+
+@dataclass(frozen=True)
+class Library:
+    """Every string that selects names is a regular expression for the whole name."""
+
+    module: str
+    headers: tuple[str, ...]  # The first is the one that C programs include.
+    own_headers: str  # The files whose declarations are bound.
+    prefix: str  # Of the names of functions and types.
+    status: str  # The type that its functions return.
+    # Rules by function, without its prefix, and by parameter. A later row overrides an earlier one.
+    rules: Mapping[str, Mapping[str, Rule]]
+    # If so, it has exceptions and snake_case names, and its handles are ints. Otherwise status tuples.
+    raises: bool = False
+    interop_headers: tuple[str, ...] = ()  # From bindgen/interop, for headers that expect them included.
+    defines: tuple[str, ...] = ()
+    drops_versions: bool = True  # Whether cuMemAlloc_v2 goes by the macro cuMemAlloc.
+    omitted: str = NOTHING  # Functions.
+    keeps_gil: str = NOTHING  # Functions that take no lock and are quicker than releasing the GIL.
+    renamed: Mapping[str, str] = field(default_factory=dict)  # Python's name, where it is not mechanical.
+    # The count of an array field, by "field" or "struct.field". None: a pointer to one item.
+    field_counts: Mapping[str, str | None] = field(default_factory=dict)
+    address_fields: str = NOTHING  # Typed pointers that are read and set as plain addresses.
+    readonly_fields: str = NOTHING
+    text_fields: str = NOTHING  # With status tuples, any other char[] is opaque.
+    handle_bases: Mapping[str, str] = field(default_factory=dict)  # The driver's handles that it shares.
+    # For a library that raises:
+    member_prefix: str = ""  # What the members of enums drop, unless `enum_prefixes` has theirs.
+    enum_prefixes: Mapping[str, str] = field(default_factory=dict)
+    macro_enums: Mapping[str, str] = field(default_factory=dict)  # Group 1 of each is the member's name.
+    constants: str = NOTHING  # Other macros are left out.
+    array_classes: str = NOTHING  # Beside those of which some struct or function has an array.
+
+    def short_name(self, name: str) -> str:
+        return re.sub(f"^(?:{self.prefix})", "", name)
+
+    def function_name(self, name: str) -> str:
+        mechanical = snake_case(self.short_name(name).replace("NvLink", "Nvlink")) if self.raises else name
+        return self.renamed.get(name, mechanical)
+
+    def argument_name(self, name: str) -> str:
+        name = self.renamed.get(name, snake_case(name) if self.raises else name)
+        return f"{name}_" if keyword.iskeyword(name) else name
+
+    def field_name(self, name: str) -> str:
+        if not self.raises:
+            return name
+        name = self.renamed.get(f".{name}", snake_case(name))
+        return f"{name}_" if name in ("device", "flags", "max", "min", "size") else name

@@ -1,0 +1,8 @@
+"""What the headers cannot say. bindgen/rules.py explains each rule, and bindgen/library.py the rest."""
+
+from bindgen.tables.compilers import NVFATBIN, NVJITLINK, NVRTC, NVVM
+from bindgen.tables.cuda import DRIVER, RUNTIME
+from bindgen.tables.cufile import CUFILE
+from bindgen.tables.nvml import NVML
+
+LIBRARIES = (DRIVER, RUNTIME, NVRTC, NVVM, NVJITLINK, NVFATBIN, NVML, CUFILE)

@@ -1,0 +1,130 @@
+// The types of fields that hold several values.
+
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <string>
+
+#include "bindings/engine/conversions.hpp"
+
+namespace cuspid::bindings {
+namespace {
+
+/// A `char[]` that is read and written whole.
+class FixedBytes : public Type {
+ public:
+  using Type::Type;
+
+  void store(PyObject* value, std::byte* cell, Keeper& /*keeper*/) const override {
+    if (PyObject_CheckBuffer(value) == 0) refuse_type("bytes", value);
+    Keeper reading;
+    const Py_buffer& given = reading.hold_buffer(value);
+    if (std::cmp_not_equal(given.len, size))
+      refuse(PyExc_ValueError, "length must be ", size, ", is ", given.len);
+    std::memcpy(cell, given.buf, size);
+  }
+  nb::object load(const std::byte* cell, const Keeper* /*keeper*/) const override {
+    return nb::bytes(cell, size);
+  }
+};
+
+/// A `char[]` that ends at its first NUL.
+class FixedText : public Type {
+ public:
+  FixedText(std::size_t size, ScalarPtr text) : Type(size), text_(std::move(text)) {}
+
+  void store(PyObject* value, std::byte* cell, Keeper& /*keeper*/) const override {
+    Keeper reading;
+    const auto* given = reinterpret_cast<const char*>(text_->pack(value, reading));
+    const std::size_t length = std::strlen(given);
+    if (length >= size) refuse(PyExc_ValueError, "the text has ", length, " bytes; the limit is ", size - 1);
+    std::strncpy(reinterpret_cast<char*>(cell), given, size);
+  }
+  nb::object load(const std::byte* cell, const Keeper* /*keeper*/) const override {
+    const std::string terminated(reinterpret_cast<const char*>(cell), size);
+    return text_->unpack(word_of(terminated.c_str()));
+  }
+
+ private:
+  ScalarPtr text_;
+};
+
+class FixedArray : public Type {
+ public:
+  FixedArray(TypePtr item, std::size_t length)
+      : Type(item->size * length), item_(std::move(item)), length_(length) {}
+
+  void store(PyObject* value, std::byte* cell, Keeper& keeper) const override {
+    Keeper reading;
+    const auto items = read_items(value, reading);
+    if (items.size() != length_) refuse(PyExc_ValueError, "length must be ", length_, ", is ", items.size());
+    for (std::size_t i = 0; i < length_; ++i) item_->store(items[i], cell + i * item_->size, keeper);
+  }
+  nb::object load(const std::byte* cell, const Keeper* keeper) const override {
+    return load_list(*item_, cell, length_, keeper);
+  }
+
+ private:
+  TypePtr item_;
+  std::size_t length_;
+};
+
+bool is_mapped(const std::byte* items, std::size_t length, std::size_t size) {
+  const Word skipped = word_of(items) % static_cast<Word>(sysconf(_SC_PAGESIZE));
+  return length <= UINT32_MAX &&
+         msync(reinterpret_cast<void*>(word_of(items) - skipped), skipped + length * size, MS_ASYNC) == 0;
+}
+
+/// A pointer to items: either the struct's own copy of a list, or an array that the library left there.
+class ArrayPointer : public Type {
+ public:
+  ArrayPointer(TypePtr item, const std::string& count_name, std::ptrdiff_t distance, std::size_t count_size)
+      : Type(sizeof(void*)), item_(std::move(item)), count_name_(count_name) {
+    if (count_size != 0) count_ = {count_name_.c_str(), distance, count_size};
+  }
+
+  void store(PyObject* value, std::byte* cell, Keeper& keeper) const override {
+    Keeper reading;
+    const auto given = read_items(value, reading);
+    const auto owner = std::make_shared<Keeper>();
+    std::byte* items = given.empty() ? nullptr : owner->allocate(given.size(), item_->size);
+    for (std::size_t i = 0; i < given.size(); ++i) item_->store(given[i], items + i * item_->size, *owner);
+    keeper.pins.push_back({cell, owner, items, given.size(), count_});
+    std::memcpy(cell, &items, sizeof items);
+  }
+  nb::object load(const std::byte* cell, const Keeper* keeper) const override {
+    const std::byte* items = nullptr;
+    std::memcpy(&items, cell, sizeof items);
+    if (items == nullptr) return nb::list();
+    if (const Pin* pin = keeper != nullptr ? keeper->find_pin(cell) : nullptr) {
+      const Pin kept = *pin;  // Making the items can run code that sets the field.
+      return load_list(*item_, items, kept.length, kept.owner.get());
+    }
+    const std::size_t length = count_.name != nullptr ? count_.read(cell) : 1;
+    // In a union, the pointer may be another member's number.
+    if (!is_mapped(items, length, item_->size)) {
+      refuse(PyExc_ValueError, "there are no ", length, " items at ", native::hex(items));
+    }
+    return load_list(*item_, items, length, nullptr);
+  }
+
+ private:
+  TypePtr item_;
+  std::string count_name_;
+  CountField count_;
+};
+
+}  // namespace
+
+void bind_aggregate_types(nb::module_& module) {
+  bind_factory<Type, FixedBytes, std::size_t>(module, "fixed_bytes");
+  bind_factory<Type, FixedText, std::size_t, ScalarPtr>(module, "fixed_text");
+  bind_factory<Type, FixedArray, TypePtr, std::size_t>(module, "fixed_array");
+  bind_factory<Type, ArrayPointer, TypePtr, std::string, std::ptrdiff_t, std::size_t>(module,
+                                                                                      "array_pointer");
+}
+
+}  // namespace cuspid::bindings

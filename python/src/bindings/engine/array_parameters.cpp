@@ -1,0 +1,147 @@
+// Parameters whose length another parameter gives.
+
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+
+#include <cstring>
+
+#include "bindings/engine/conversions.hpp"
+#include "bindings/engine/parameter.hpp"
+#include "bindings/engine/structure.hpp"
+
+namespace cuspid::bindings {
+namespace {
+
+/// An address, or a buffer that must hold `rows` rows of `width` bytes, `pitch` bytes apart.
+class GivenMemory : public Parameter {
+ public:
+  GivenMemory(int slot, int argument, Count width, Count rows, Count pitch, bool is_written, bool is_exact)
+      : Parameter(slot, argument),
+        width_(std::move(width)),
+        rows_(std::move(rows)),
+        pitch_(std::move(pitch)),
+        is_written_(is_written),
+        is_exact_(is_exact) {}
+
+  void prepare(Frame& frame) const override {
+    const Memory memory = read_memory(frame.arguments[argument], frame.keeper);
+    frame.words[slot] = memory.address;
+    if (memory.buffer == nullptr) return;
+    if (is_written_ && memory.buffer->readonly != 0) refuse(PyExc_ValueError, "the buffer must be writable");
+    const std::size_t rows = rows_.in(frame);
+    std::size_t needed = 0;
+    if (rows != 0 && (__builtin_mul_overflow(rows - 1, pitch_.in(frame), &needed) ||
+                      __builtin_add_overflow(needed, width_.in(frame), &needed))) {
+      needed = SIZE_MAX;
+    }
+    if (const auto size = static_cast<std::size_t>(memory.buffer->len);
+        is_exact_ ? size != needed : size < needed) {
+      refuse(PyExc_ValueError, "the buffer has ", size, " bytes, but the call needs ", needed);
+    }
+  }
+
+ private:
+  Count width_;
+  Count rows_;
+  Count pitch_;
+  bool is_written_;
+  bool is_exact_;
+};
+
+/// A list, or one struct, copied into an array. An updated one is copied back into its structs.
+class GivenArray : public Parameter {
+ public:
+  GivenArray(int slot, int argument, TypePtr item, Count count, bool is_optional, bool is_updated,
+             bool takes_address)
+      : Parameter(slot, argument, is_updated ? Output::dropped : Output::none),
+        item_(std::move(item)),
+        count_(std::move(count)),
+        is_optional_(is_optional),
+        takes_address_(takes_address) {}
+
+  void prepare(Frame& frame) const override {
+    PyObject* const& given = frame.arguments[argument];
+    if (takes_address_ && PyLong_Check(given)) {
+      frame.words[slot] = read_integer(given, address_range);
+      return;
+    }
+    const bool is_single = !PyList_Check(given) && !PyTuple_Check(given) && is_struct(given);
+    const auto items = is_single ? std::span(&given, 1) : read_items(given, frame.keeper);
+    const std::size_t count = count_.in(frame);
+    if (items.size() < count && !(items.empty() && is_optional_)) {
+      refuse(PyExc_RuntimeError, "List is too small: ", items.size(), " < ", count, " (from ", count_.name,
+             ")");
+    }
+    std::byte* array = items.empty() ? nullptr : frame.keeper.allocate(items.size(), item_->size);
+    for (std::size_t i = 0; i < items.size(); ++i)
+      item_->store_item(items[i], array + i * item_->size, frame.keeper);
+    frame.words[slot] = word_of(array);
+    frame.values[slot] = word_of(items.data());
+  }
+
+  nb::object finish(Frame& frame) const override {
+    const auto* array = reinterpret_cast<const std::byte*>(frame.words[slot]);
+    const auto* items = reinterpret_cast<PyObject* const*>(frame.values[slot]);
+    for (std::size_t i = 0; array != nullptr && i < count_.in(frame); ++i) {
+      std::memcpy(as_struct(items[i]).address, array + i * item_->size, item_->size);
+    }
+    return nb::none();
+  }
+
+ private:
+  TypePtr item_;
+  Count count_;
+  bool is_optional_;
+  bool takes_address_;
+};
+
+/// An array for the library to fill, returned with the length that was asked for.
+class NewArray : public Parameter {
+ public:
+  NewArray(int slot, TypePtr item, Count count)
+      : Parameter(slot, -1, Output::returned), item_(std::move(item)), count_(std::move(count)) {}
+
+  void prepare(Frame& frame) const override {
+    const std::size_t length = frame.values[slot] = count_.in(frame);
+    frame.words[slot] = length == 0 ? 0 : word_of(frame.keeper.allocate(length, item_->size));
+  }
+  nb::object finish(Frame& frame) const override {
+    return load_list(*item_, reinterpret_cast<const std::byte*>(frame.words[slot]), frame.values[slot],
+                     nullptr);
+  }
+
+ private:
+  TypePtr item_;
+  Count count_;
+};
+
+/// An array that the library owns and points to, returned as a copy.
+class LibraryArray : public Parameter {
+ public:
+  LibraryArray(int slot, TypePtr item, Count count)
+      : Parameter(slot, -1, Output::returned), item_(std::move(item)), count_(std::move(count)) {}
+
+  void prepare(Frame& frame) const override {
+    frame.values[slot] = 0;
+    frame.words[slot] = word_of(&frame.values[slot]);
+  }
+  nb::object finish(Frame& frame) const override {
+    const auto* items = reinterpret_cast<const std::byte*>(frame.values[slot]);
+    return load_list(*item_, items, items == nullptr ? 0 : count_.in(frame), nullptr);
+  }
+
+ private:
+  TypePtr item_;
+  Count count_;
+};
+
+}  // namespace
+
+void bind_array_parameters(nb::module_& module) {
+  bind_factory<Parameter, GivenMemory, int, int, Count, Count, Count, bool, bool>(module, "given_memory");
+  bind_factory<Parameter, GivenArray, int, int, TypePtr, Count, bool, bool, bool>(module, "given_array");
+  bind_factory<Parameter, NewArray, int, TypePtr, Count>(module, "new_array");
+  bind_factory<Parameter, LibraryArray, int, TypePtr, Count>(module, "library_array");
+}
+
+}  // namespace cuspid::bindings

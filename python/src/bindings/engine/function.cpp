@@ -1,0 +1,223 @@
+// A C function as a Python built-in: converts the arguments, calls without the GIL and builds the result.
+
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <string>
+#include <vector>
+
+#include "bindings/engine/parameter.hpp"
+#include "bindings/engine/shapes.hpp"
+#include "common/gil.hpp"
+
+namespace cuspid::bindings {
+namespace {
+
+// A list that a library reports may grow between the call that measures it and the one that reads it.
+constexpr int most_attempts = 16;
+
+[[noreturn]] void raise(const nb::object& error) {
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+  nb::raise_python_error();
+}
+
+/// Made from the attributes of a _internal._module.Plan.
+class Function {
+ public:
+  explicit Function(nb::handle plan);
+
+  PyObject* call(PyObject* const* given, Py_ssize_t count, PyObject* keywords) const;
+
+  const std::string name;
+  const std::string doc;
+  PyMethodDef definition{};
+
+ private:
+  using Arguments = std::array<PyObject*, Frame::slots>;
+
+  void match_arguments(PyObject* const* given, std::size_t count, PyObject* keywords,
+                       Arguments& matched) const;
+  Word invoke(Frame& frame) const;
+  Word repeat_while_asked(Frame& frame, Word result) const;
+  nb::object status_tuple(Frame& frame, Word result) const;
+  nb::object value_or_raise(Frame& frame, Word result) const;
+  void fill_outputs(Frame& frame, Word result, PyObject** items) const;
+
+  std::vector<std::string> argument_names_;
+  std::size_t required_;                   // The arguments after these default to 0.
+  std::vector<ParameterPtr> parameters_;   // Each comes after those it depends on.
+  std::vector<const Parameter*> outputs_;  // In C order.
+  Py_ssize_t returned_ = 0;
+  Invoker invoker_;
+  nb::object resolve_;
+  mutable void* address_ = nullptr;
+  ScalarPtr value_type_;  // Of what the C function returns, unless that is a status or nothing.
+  bool has_status_;
+  bool keeps_gil_;
+  bool may_repeat_;
+  nb::object status_class_;  // For a function that returns a status tuple. Others raise.
+  nb::object success_;       // The tuple (success,).
+  nb::object make_error_;
+};
+
+Function::Function(nb::handle plan)
+    : name(nb::cast<std::string>(plan.attr("name"))),
+      doc(nb::cast<std::string>(plan.attr("doc"))),
+      required_(nb::cast<std::size_t>(plan.attr("required"))),
+      invoker_(find_invoker(nb::cast<std::string>(plan.attr("shape")))),
+      resolve_(plan.attr("resolve")),
+      value_type_(nb::cast<ScalarPtr>(plan.attr("value_type"))),
+      has_status_(nb::cast<bool>(plan.attr("has_status"))),
+      keeps_gil_(nb::cast<bool>(plan.attr("keeps_gil"))),
+      may_repeat_(nb::cast<bool>(plan.attr("may_repeat"))),
+      status_class_(plan.attr("status_class")),
+      make_error_(plan.attr("error")) {
+  for (const nb::handle argument : plan.attr("arguments"))
+    argument_names_.push_back(nb::cast<std::string>(argument));
+  for (const nb::handle item : plan.attr("parameters")) {
+    const Parameter& parameter = *parameters_.emplace_back(nb::cast<ParameterPtr>(item));
+    if (std::cmp_greater_equal(parameter.slot, Frame::slots))
+      fail<std::logic_error>(name, " has too many parameters");
+    if (parameter.output != Output::none) outputs_.push_back(&parameter);
+    if (parameter.output == Output::returned) ++returned_;
+  }
+  std::ranges::sort(outputs_, {}, &Parameter::slot);
+  if (value_type_) ++returned_;
+  if (!status_class_.is_none()) success_ = nb::make_tuple(status_class_(0));
+}
+
+void Function::match_arguments(PyObject* const* given, std::size_t count, PyObject* keywords,
+                               Arguments& matched) const {
+  const std::size_t most = argument_names_.size();
+  if (count > most) refuse(PyExc_TypeError, "takes ", most, " arguments, but ", count, " were given");
+  matched.fill(nullptr);
+  std::copy_n(given, count, matched.begin());
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+    const auto keyword = nb::cast<std::string>(nb::handle(PyTuple_GET_ITEM(keywords, i)));
+    const auto position =
+        static_cast<std::size_t>(std::ranges::find(argument_names_, keyword) - argument_names_.begin());
+    if (position == most) refuse(PyExc_TypeError, "got an unexpected keyword argument '", keyword, "'");
+    if (matched[position] != nullptr) refuse(PyExc_TypeError, "got multiple values for '", keyword, "'");
+    matched[position] = given[count + i];
+  }
+  static PyObject* const zero = PyLong_FromLong(0);
+  for (std::size_t i = 0; i < most; ++i) {
+    if (matched[i] != nullptr) continue;
+    if (i < required_) refuse(PyExc_TypeError, "missing the argument '", argument_names_[i], "'");
+    matched[i] = zero;
+  }
+}
+
+Word Function::invoke(Frame& frame) const {
+  if (address_ == nullptr) [[unlikely]]
+    address_ = reinterpret_cast<void*>(nb::cast<Word>(resolve_()));
+  void* const address = address_;
+  if (keeps_gil_) return invoker_(address, frame.words.data());
+  const python::Unlocked unlocked;
+  return invoker_(address, frame.words.data());
+}
+
+Word Function::repeat_while_asked(Frame& frame, Word result) const {
+  for (int attempt = 1; attempt <= most_attempts; ++attempt) {
+    bool is_asked = false;
+    for (const auto& parameter : parameters_)
+      is_asked |= parameter->prepare_again(frame, static_cast<int>(result));
+    if (!is_asked) return result;
+    result = invoke(frame);
+  }
+  refuse(PyExc_RuntimeError, "the library still asks for more room after ", most_attempts, " attempts");
+}
+
+void Function::fill_outputs(Frame& frame, Word result, PyObject** items) const {
+  if (value_type_) *items++ = value_type_->unpack(result).release().ptr();
+  for (const Parameter* parameter : outputs_) {
+    nb::object value = parameter->finish(frame);
+    if (parameter->output == Output::returned) *items++ = value.release().ptr();
+  }
+}
+
+nb::object Function::status_tuple(Frame& frame, Word result) const {
+  const int status = has_status_ ? static_cast<int>(result) : 0;
+  if (status == 0 && outputs_.empty() && returned_ == 0) return success_;
+  nb::object tuple = checked(PyTuple_New(1 + returned_));
+  PyObject** items = &PyTuple_GET_ITEM(tuple.ptr(), 0);
+  if (status == 0) [[likely]] {
+    items[0] = Py_NewRef(PyTuple_GET_ITEM(success_.ptr(), 0));
+    fill_outputs(frame, result, items + 1);
+  } else {
+    items[0] = status_class_(status).release().ptr();
+    for (Py_ssize_t i = 1; i <= returned_; ++i) items[i] = Py_NewRef(Py_None);
+  }
+  return tuple;
+}
+
+nb::object Function::value_or_raise(Frame& frame, Word result) const {
+  // cuFile has two more ways to fail: a second status in the upper half, and a negative count with errno.
+  const int system_error = errno;
+  if (has_status_ && value_type_) {
+    if (const auto count = static_cast<std::int64_t>(result); count < 0)
+      raise(make_error_(count, system_error));
+  } else if (has_status_ && static_cast<int>(result) != 0) {
+    raise(make_error_(static_cast<int>(result), result >> 32));
+  }
+  nb::object tuple = checked(PyTuple_New(returned_));
+  fill_outputs(frame, result, PySequence_Fast_ITEMS(tuple.ptr()));
+  if (returned_ == 0) return nb::none();
+  return returned_ == 1 ? nb::borrow(PyTuple_GET_ITEM(tuple.ptr(), 0)) : tuple;
+}
+
+PyObject* Function::call(PyObject* const* given, Py_ssize_t count, PyObject* keywords) const {
+  int argument = -1;  // The one being converted.
+  try {
+    Arguments matched;
+    if (keywords != nullptr || std::cmp_not_equal(count, argument_names_.size())) [[unlikely]] {
+      match_arguments(given, count, keywords, matched);
+      given = matched.data();
+    }
+    Frame frame(given);
+    for (const auto& parameter : parameters_) {
+      argument = parameter->argument;
+      parameter->prepare(frame);
+    }
+    argument = -1;
+    Word result = invoke(frame);
+    if (may_repeat_) [[unlikely]]
+      result = repeat_while_asked(frame, result);
+    return (success_.is_valid() ? status_tuple(frame, result) : value_or_raise(frame, result))
+        .release()
+        .ptr();
+  } catch (const std::exception& error) {
+    report(error, argument < 0 ? name + "()" : concat(name, "() argument '", argument_names_[argument], "'"));
+    return nullptr;
+  }
+}
+
+Function*& function_in(PyObject* holder) { return *static_cast<Function**>(PyModule_GetState(holder)); }
+
+PyObject* call_function(PyObject* holder, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
+  return function_in(holder)->call(arguments, count, keywords);
+}
+
+// A built-in whose `self` is a module prints and pickles as a plain function, and gets the interpreter's
+// fastest kind of call. So each Function lives in the state of a module of its own.
+nb::object make_function(nb::handle plan, nb::handle module_name) {
+  static PyModuleDef holder_definition{
+      .m_base = PyModuleDef_HEAD_INIT,
+      .m_name = "cuspid.bindings._engine.function",
+      .m_size = sizeof(void*),
+      .m_free = [](void* holder) { delete function_in(static_cast<PyObject*>(holder)); }};
+  const nb::object holder = checked(PyModule_Create(&holder_definition));
+  Function* function = function_in(holder.ptr()) = new Function(plan);
+  function->definition = {function->name.c_str(),
+                          reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_function)),
+                          METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};
+  return checked(PyCFunction_NewEx(&function->definition, holder.ptr(), module_name.ptr()));
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) { module.def("function", make_function); }
+
+}  // namespace cuspid::bindings
