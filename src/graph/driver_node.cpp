@@ -1,0 +1,281 @@
+#include "graph/driver_node.hpp"
+
+#include <cstring>
+
+#include "cuspid/device.hpp"
+#include "cuspid/error.hpp"
+#include "cuspid/native/text.hpp"
+#include "graph/host_function.hpp"
+
+namespace cuspid {
+
+work::Arguments::Arguments(std::span<const Argument> arguments) {
+  struct Storage {
+    std::vector<Argument> arguments;
+    std::vector<Owner> owners;
+    std::vector<std::vector<std::byte>> bytes;
+  };
+  auto storage = std::make_shared<Storage>(std::vector(arguments.begin(), arguments.end()));
+  storage->owners.reserve(arguments.size());
+  for (Argument& argument : storage->arguments) {
+    if (argument.owner != nullptr) argument.owner = &storage->owners.emplace_back(*argument.owner);
+    if (argument.kind == Argument::Kind::structure || argument.kind == Argument::Kind::raw) {
+      const auto* start = static_cast<const std::byte*>(argument.bytes);
+      argument.bytes = storage->bytes.emplace_back(start, start + argument.size).data();
+    }
+  }
+  view_ = storage->arguments;
+  storage_ = std::move(storage);
+}
+
+namespace detail {
+namespace {
+
+constexpr std::size_t most_switch_bodies = 1 << 16;
+
+bool has_attributes(const LaunchConfig& config) { return config.cluster || config.is_cooperative; }
+
+/// The bytes from the first that a fill writes to the last.
+std::size_t extent_of(const work::Fill& fill) {
+  std::size_t row = 0;
+  std::size_t extent = 0;
+  if (__builtin_mul_overflow(fill.width, fill.element_size, &row) ||
+      __builtin_mul_overflow(fill.height - 1, fill.pitch, &extent) ||
+      __builtin_add_overflow(extent, row, &extent)) {
+    fail<std::overflow_error>("a fill of width ", fill.width, ", height ", fill.height, " and pitch ",
+                              fill.pitch, " spans more than 2**64 bytes");
+  }
+  if (fill.height > 1 && fill.pitch < row)
+    fail<std::invalid_argument>("the pitch is ", fill.pitch, " bytes, below the ", row, " of one row");
+  return extent;
+}
+
+}  // namespace
+
+DriverNode::DriverNode(const Work& work, const Context& context)
+    : work_(work), context_(context), scope_(context) {
+  std::memset(&params_, 0, sizeof params_);  // The driver checks the padding too.
+  operands_.reserve(8);
+  operands_.push_back({&context.share()});
+  std::visit([this](const auto& alternative) { this->translate(alternative); }, work);
+}
+
+void DriverNode::translate(const work::Empty& /*empty*/) { params_.type = CU_GRAPH_NODE_TYPE_EMPTY; }
+
+void DriverNode::translate(const work::Launch& launch) {
+  const Stream& in_context = Stream::legacy_default();
+  arguments_.emplace(launch.kernel.state(), in_context, launch.arguments.view());
+  const DriverConfig checked(launch.config, launch.kernel, in_context);
+  const CUlaunchConfig& config = *checked.get();
+  params_.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  CUDA_KERNEL_NODE_PARAMS_v3& kernel = params_.kernel;
+  kernel.gridDimX = config.gridDimX;
+  kernel.gridDimY = config.gridDimY;
+  kernel.gridDimZ = config.gridDimZ;
+  kernel.blockDimX = config.blockDimX;
+  kernel.blockDimY = config.blockDimY;
+  kernel.blockDimZ = config.blockDimZ;
+  kernel.sharedMemBytes = config.sharedMemBytes;
+  kernel.extra = arguments_->extra();
+  kernel.kern = launch.kernel.native();
+  kernel.ctx = context_.native();
+  operands_.push_back({&launch.kernel.share(), kernel.kern});
+  for (const Argument& argument : launch.arguments.view()) operands_.push_back({argument.owner});
+  if (has_attributes(launch.config)) try_attributes();
+}
+
+// Attributes are set on a node that exists already, and not every graph lets a node be taken back.
+void DriverNode::try_attributes() {
+  const GraphDefinition scratch;
+  CUgraphNode node = nullptr;
+  check(CUSPID_CU_STATUS(cuGraphAddNode, &node, scratch.native(), nullptr, nullptr, 0, &params_),
+        "cuGraphAddNode");
+  set_attributes(node);
+}
+
+void DriverNode::set_attributes(CUgraphNode node) const {
+  const auto* launch = std::get_if<work::Launch>(&work_);
+  if (launch != nullptr && has_attributes(launch->config))
+    check(set_launch_attributes(node, launch->config), "cuGraphKernelNodeSetAttribute");
+}
+
+CUresult set_launch_attributes(CUgraphNode node, const LaunchConfig& config) {
+  const Dim3 extents = config.cluster.value_or(Dim3(0, 0, 0));
+  CUkernelNodeAttrValue cluster{};
+  cluster.clusterDim = {static_cast<unsigned>(extents.x), static_cast<unsigned>(extents.y),
+                        static_cast<unsigned>(extents.z)};
+  CUkernelNodeAttrValue cooperative{};
+  cooperative.cooperative = config.is_cooperative ? 1 : 0;
+  if (config.cluster || Device().properties().cluster_launch()) {
+    if (const CUresult status =
+            CUSPID_CU_STATUS(cuGraphKernelNodeSetAttribute, node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster))
+      return status;
+  }
+  return CUSPID_CU_STATUS(cuGraphKernelNodeSetAttribute, node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
+}
+
+LaunchConfig read_launch_attributes(CUgraphNode node) {
+  CUkernelNodeAttrValue cluster{};
+  CUSPID_CU(cuGraphKernelNodeGetAttribute, node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster);
+  CUkernelNodeAttrValue cooperative{};
+  CUSPID_CU(cuGraphKernelNodeGetAttribute, node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
+  const auto [x, y, z] = cluster.clusterDim;
+  return {.cluster = x != 0 ? std::optional(Dim3(x, y, z)) : std::nullopt,
+          .is_cooperative = cooperative.cooperative != 0};
+}
+
+CUdeviceptr DriverNode::use(const work::Memory& memory, std::size_t extent, const char* role) {
+  if (extent > memory.size)
+    fail<std::invalid_argument>("the node reaches ", extent, " bytes into its ", role, ", which has ", memory.size);
+  operands_.push_back({.owner = &memory.owner, .size = memory.size});
+  return reinterpret_cast<CUdeviceptr>(memory.address);
+}
+
+void DriverNode::translate(const work::Fill& fill) {
+  const unsigned size = fill.element_size;
+  if (size != 1 && size != 2 && size != 4)
+    fail<std::invalid_argument>("a fill value must be 1, 2, or 4 bytes, got ", size);
+  if (size < 4 && fill.value >> (8 * size) != 0)
+    fail<std::overflow_error>("the fill value ", fill.value, " does not fit in ", 8 * size, " bits");
+  if (fill.width == 0 || fill.height == 0)
+    fail<std::invalid_argument>("a fill needs a width and a height of 1 or more, got ", fill.width, " and ", fill.height);
+  params_.type = CU_GRAPH_NODE_TYPE_MEMSET;
+  params_.memset = {.dst = use(fill.destination, extent_of(fill), "destination"),
+                    .pitch = fill.pitch,
+                    .value = fill.value,
+                    .elementSize = size,
+                    .width = fill.width,
+                    .height = fill.height,
+                    .ctx = context_.native()};
+  if (params_.memset.dst % size != 0) {
+    fail<std::invalid_argument>("the address ", native::hex(fill.destination.address), " is not aligned to the ",
+                                size, " bytes of the fill value");
+  }
+}
+
+void DriverNode::translate(const work::Copy& copy) {
+  if (copy.size == 0) throw std::invalid_argument("a copy node needs a size of 1 or more, got 0");
+  params_.type = CU_GRAPH_NODE_TYPE_MEMCPY;
+  params_.memcpy.copyCtx = context_.native();
+  CUDA_MEMCPY3D& range = params_.memcpy.copyParams;
+  range.dstMemoryType = range.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+  range.dstDevice = use(copy.destination, copy.size, "destination");
+  range.srcDevice = use(copy.source, copy.size, "source");
+  range.WidthInBytes = copy.size;
+  range.Height = range.Depth = 1;
+}
+
+void DriverNode::translate(const work::Allocate& allocate) {
+  if (allocate.size == 0) throw std::invalid_argument("an allocation node needs a size of 1 or more, got 0");
+  params_.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+  CUmemPoolProps& pool = params_.alloc.poolProps;
+  pool.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  if (allocate.kind == work::MemoryKind::managed) {
+    require_driver({13, 0}, "managed memory in a graph");
+    pool.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED;
+  }
+  if (allocate.kind == work::MemoryKind::host) {
+    pool.location.type = CU_MEM_LOCATION_TYPE_HOST;
+  } else {
+    pool.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    pool.location.id = (allocate.device ? Device(*allocate.device) : context_.device()).ordinal();
+  }
+  for (const int peer : allocate.peer_access)
+    peers_.push_back({{CU_MEM_LOCATION_TYPE_DEVICE, {Device(peer).ordinal()}}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+  params_.alloc.accessDescs = peers_.data();
+  params_.alloc.accessDescCount = peers_.size();
+  params_.alloc.bytesize = allocate.size;
+}
+
+void DriverNode::translate(const work::Free& free) {
+  params_.type = CU_GRAPH_NODE_TYPE_MEM_FREE;
+  params_.free.dptr = reinterpret_cast<CUdeviceptr>(free.address);
+}
+
+void DriverNode::translate(const work::Embed& embed) {
+  params_.type = CU_GRAPH_NODE_TYPE_GRAPH;
+  params_.graph.graph = finished_handle(embed.graph);
+}
+
+void DriverNode::translate(const work::Record& record) {
+  params_.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD;
+  params_.eventRecord.event = record.event.checked_native();
+  operands_.push_back({&record.event.share(), record.event.native()});
+}
+
+void DriverNode::translate(const work::Wait& wait) {
+  params_.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+  params_.eventWait.event = wait.event.checked_native();
+  operands_.push_back({&wait.event.share(), wait.event.native()});
+}
+
+void DriverNode::translate(const work::Call& call) {
+  auto function = store_host_function(call.function);
+  params_.type = CU_GRAPH_NODE_TYPE_HOST;
+  params_.host.fn = &run_host_function;
+  params_.host.userData = function.get();
+  function_ = std::move(function);
+  operands_.push_back({&function_});
+}
+
+void DriverNode::translate(const work::Conditional& conditional) {
+  using enum work::ConditionalKind;
+  const std::size_t most = conditional.kind == switch_on ? most_switch_bodies : conditional.kind == if_then ? 2 : 1;
+  if (conditional.bodies < 1 || conditional.bodies > most)
+    fail<std::invalid_argument>("this conditional node takes 1 to ", most, " bodies, got ", conditional.bodies);
+  if ((conditional.kind == switch_on || conditional.bodies == 2) && driver_version() < Version{12, 8}) {
+    fail<FunctionNotFound>("Driver version ", driver_version().str(),
+                           " has no else and switch nodes; they need 12.8 or later");
+  }
+  params_.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  params_.conditional.handle = conditional.condition.handle;
+  params_.conditional.type = static_cast<CUgraphConditionalNodeType>(conditional.kind);
+  params_.conditional.size = static_cast<unsigned>(conditional.bodies);
+  params_.conditional.ctx = context_.native();
+}
+
+void DriverNode::translate(const work::Unknown& /*unknown*/) {
+  throw std::invalid_argument("work::Unknown stands for a node that cuspid cannot describe, or make");
+}
+
+void DriverNode::check(CUresult status, const char* call) const {
+  if (status == CUDA_SUCCESS) [[likely]]
+    return;
+  if (const auto* launch = std::get_if<work::Launch>(&work_))
+    explain_refusal(status, call, launch->config, launch->kernel, Stream::legacy_default());
+  const char* rule = nullptr;
+  if (std::holds_alternative<work::Conditional>(work_))
+    rule = "a condition serves one node, in the graph that created it or in one nested there";
+  if (std::holds_alternative<work::Embed>(work_))
+    rule = "an embedded graph cannot allocate, free or have conditional nodes, and an update must keep its shape";
+  if (std::holds_alternative<work::Free>(work_))
+    rule = "only memory from an allocation node can be freed, once, and after that node";
+  if (rule != nullptr) throw_status(status, concat(call, " failed: ", rule));
+  native::throw_driver_error(status, call);
+}
+
+void DriverNode::check_can_replace(const GraphNode& node) const {
+  using enum NodeType;
+  if (static_cast<NodeType>(params_.type) != node.type()) {
+    fail<TypeMismatch>("a node cannot change its type: it has CUgraphNodeType ", static_cast<int>(node.type()),
+                       ", and the new work ", static_cast<int>(params_.type));
+  }
+  if (const NodeType type = node.type(); type == empty || type == allocation || type == free || type == conditional)
+    throw TypeMismatch("empty, allocation, free and conditional nodes cannot be updated");
+}
+
+PendingUses::PendingUses(const GraphDefinition& graph, const DriverNode& node)
+    : PendingUses(GraphAccess::record(graph)) {  // Delegating lets the destructor undo a part.
+  uses_.reserve(node.operands().size());
+  for (const auto& [owner, handle, size] : node.operands()) {
+    if (owner != nullptr) graph_.operands.hold(graph_.handle, *owner, handle);
+    uses_.push_back({owner != nullptr && owner->use_count() != 0 ? owner->get() : nullptr, size});
+  }
+}
+
+PendingUses::~PendingUses() {
+  for (const OperandUse& use : uses_) graph_.operands.release(graph_.handle, use.key);
+}
+
+}  // namespace detail
+}  // namespace cuspid

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "base/context_state.hpp"
+#include "graph/records.hpp"
+#include "launch/driver_config.hpp"
+#include "launch/packed_arguments.hpp"
+
+namespace cuspid::detail {
+
+/// A Work, checked and put in the driver's terms. Adding a node, updating it and updating it in a Graph all
+/// start here. It points into the Work, and keeps `context` current.
+class DriverNode {
+ public:
+  struct Operand {
+    const Owner* owner;            // May be null.
+    const void* handle = nullptr;  // Of a kernel or an event.
+    std::size_t size = SIZE_MAX;   // Of memory.
+  };
+
+  DriverNode(const Work& work, const Context& context);
+  DriverNode(const DriverNode&) = delete;
+  DriverNode& operator=(const DriverNode&) = delete;
+  ~DriverNode() = default;
+
+  [[nodiscard]] CUgraphNodeParams* params() noexcept { return &params_; }
+  /// The context, then the operands in the order of the Work's fields.
+  [[nodiscard]] std::span<const Operand> operands() const noexcept { return operands_; }
+
+  /// Throws for a failed `call` with these parameters, naming the limit broken if there is one.
+  void check(CUresult status, const char* call) const;
+  /// Throws unless this is work that `node` can take in place of its own.
+  void check_can_replace(const GraphNode& node) const;
+
+  /// Gives a kernel node its cluster and cooperative attributes, which are not among its parameters.
+  void set_attributes(CUgraphNode node) const;
+
+ private:
+  void translate(const work::Empty& empty);
+  void translate(const work::Launch& launch);
+  void translate(const work::Fill& fill);
+  void translate(const work::Copy& copy);
+  void translate(const work::Allocate& allocate);
+  void translate(const work::Free& free);
+  void translate(const work::Embed& embed);
+  void translate(const work::Record& record);
+  void translate(const work::Wait& wait);
+  void translate(const work::Call& call);
+  void translate(const work::Conditional& conditional);
+  static void translate(const work::Unknown& unknown);
+  CUdeviceptr use(const work::Memory& memory, std::size_t extent, const char* role);
+  void try_attributes();
+
+  const Work& work_;
+  const Context& context_;
+  ContextScope scope_;
+  CUgraphNodeParams params_;
+  std::vector<Operand> operands_;
+  std::optional<PackedArguments> arguments_;
+  std::vector<CUmemAccessDesc> peers_;
+  Owner function_;
+};
+
+/// Sets the cluster and cooperative attributes of a kernel node to those of `config`.
+CUresult set_launch_attributes(CUgraphNode node, const LaunchConfig& config);
+
+/// A LaunchConfig with those two attributes of a kernel node, and defaults elsewhere.
+LaunchConfig read_launch_attributes(CUgraphNode node);
+
+/// Counts the uses of a node's operands in `graph`, and takes them back unless they are committed.
+class PendingUses {
+ public:
+  PendingUses(const GraphDefinition& graph, const DriverNode& node);
+  PendingUses(const PendingUses&) = delete;
+  PendingUses& operator=(const PendingUses&) = delete;
+  ~PendingUses();
+
+  /// Makes them the uses of `node`, and takes back its earlier ones instead.
+  void commit(const GraphNode& node) noexcept { uses_.swap(GraphAccess::record(node).uses); }
+
+ private:
+  explicit PendingUses(GraphRecord& graph) noexcept : graph_(graph) {}
+
+  GraphRecord& graph_;
+  std::vector<OperandUse> uses_;
+};
+
+}  // namespace cuspid::detail

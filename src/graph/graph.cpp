@@ -1,0 +1,255 @@
+#include "cuspid/graph.hpp"
+
+#include "base/capture.hpp"
+#include "base/release_queue.hpp"
+#include "base/stream_state.hpp"
+#include "cuspid/error.hpp"
+#include "cuspid/native/text.hpp"
+#include "graph/driver_node.hpp"
+
+namespace cuspid {
+
+struct detail::GraphState {
+  GraphState(GraphDefinition source, bool for_device)
+      : original(GraphAccess::identity(source)), definition(std::move(source)), is_for_device(for_device) {}
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState();
+
+  /// Keeps `operands` until the launches so far have ended. Needs the lock.
+  void retire(std::vector<Owner> operands);
+  void retire_node_operands();
+
+  CUgraphExec handle = nullptr;
+  const std::weak_ptr<const void> original;
+  std::mutex mutex;
+  GraphDefinition definition;
+  const bool is_for_device;
+
+  // User objects cannot follow the update of a single node, so those operands are kept here. From the first
+  // such update on, an event after each launch tells when replaced ones may go.
+  std::unordered_map<CUgraphNode, std::vector<Owner>> node_operands;
+  std::atomic<bool> marks_launches = false;
+  std::optional<Event> last_launch;
+};
+
+namespace {
+
+using detail::GraphAccess;
+
+/// Locks a Graph. Take it after the GraphLock of a definition.
+class StateLock {
+ public:
+  explicit StateLock(detail::GraphState& state) : lock_(state.mutex) {}
+
+ private:
+  native::HostUnlocked unlocked_;
+  std::scoped_lock<std::mutex> lock_;
+};
+
+const char* explain(CUgraphInstantiateResult result) {
+  switch (result) {
+    case CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE:
+      return "its structure is invalid, for example because its edges form a cycle";
+    case CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED:
+      return "it has a node that a conditional body, or a graph for device launch, cannot have";
+    case CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED:
+      return "its nodes belong to more than one context";
+    case CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED:
+      return "one of its conditions has no conditional node";
+    default:
+      return "the driver gave no reason; a graph that allocates or has conditional nodes can have only one "
+             "Graph at a time";
+  }
+}
+
+const char* explain(CUgraphExecUpdateResult result) {
+  switch (result) {
+    case CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED:
+      return "the nodes or edges differ (CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED)";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED:
+      return "a node is of another type (CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED)";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED:
+      return "a parameter that is fixed differs (CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED)";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED:
+      return "a node cannot be updated at all (CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED)";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE:
+      return "a kernel cannot replace the old one (CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE)";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED:
+      return "the attributes of a kernel node differ (CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED)";
+    default:
+      return "the driver gave no reason (CU_GRAPH_EXEC_UPDATE_ERROR)";
+  }
+}
+
+CUDA_GRAPH_INSTANTIATE_PARAMS instantiate_params(const GraphOptions& options) {
+  if (options.auto_free_on_launch && options.device_launch) {
+    detail::throw_status(CUDA_ERROR_INVALID_VALUE, "auto_free_on_launch and device_launch cannot be combined");
+  }
+  CUDA_GRAPH_INSTANTIATE_PARAMS params{};
+  if (options.auto_free_on_launch) params.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+  if (options.device_launch) params.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+  if (options.use_node_priority) params.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
+  if (options.upload_stream) {
+    params.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+    params.hUploadStream = options.upload_stream->checked_native();
+  }
+  return params;
+}
+
+Graph instantiate(const GraphDefinition& definition, const GraphOptions& options) {
+  CUDA_GRAPH_INSTANTIATE_PARAMS params = instantiate_params(options);
+  auto state = std::make_shared<detail::GraphState>(definition, options.device_launch);
+  const detail::GraphLock lock(definition);
+  const detail::ContextScope scope(detail::context_of(definition));
+  CUgraphExec handle = nullptr;
+  const CUresult status =
+      CUSPID_CU_STATUS(cuGraphInstantiateWithParams, &handle, detail::finished_handle(definition), &params);
+  if (status != CUDA_SUCCESS)
+    detail::throw_status(status, concat("the graph cannot be instantiated: ", explain(params.result_out)));
+  state->handle = handle;
+  return {std::move(state), handle};
+}
+
+void check_launch(CUresult status) {
+  if (status == CUDA_ERROR_INVALID_VALUE) [[unlikely]] {
+    detail::throw_status(status,
+                         "cuGraphLaunch failed: if the graph allocates memory, free what its last launch "
+                         "allocated, or instantiate it with auto_free_on_launch");
+  }
+  detail::check(status, "cuGraphLaunch");
+}
+
+[[gnu::noinline]] void launch_and_mark(detail::GraphState& state, const Stream& stream) {
+  const Event mark(stream.context());
+  const StateLock lock(state);
+  check_launch(CUSPID_CU_STATUS(cuGraphLaunch, state.handle, stream.native()));
+  stream.record(mark);
+  state.last_launch = mark;  // The driver runs the launches of one graph in order.
+}
+
+}  // namespace
+
+void detail::GraphState::retire(std::vector<Owner> operands) {
+  if (operands.empty()) return;
+  Owner retired = std::make_shared<std::vector<Owner>>(std::move(operands));
+  const RelaxedCaptureScope relaxed;
+  if (last_launch && CUSPID_CU_STATUS(cuEventQuery, last_launch->native()) == CUDA_ERROR_NOT_READY)
+    when_done(*last_launch, [retired](const std::exception_ptr&) {});
+  release_later(std::move(retired));  // Not here, under the lock.
+}
+
+void detail::GraphState::retire_node_operands() {
+  std::vector<Owner> all;
+  for (auto& [_, operands] : std::exchange(node_operands, {})) std::ranges::move(operands, std::back_inserter(all));
+  retire(std::move(all));
+  marks_launches = false;
+}
+
+detail::GraphState::~GraphState() {
+  if (handle == nullptr || driver_is_gone()) return;
+  const native::HostUnlocked unlocked;
+  CUSPID_CU_RELEASE(cuGraphExecDestroy, handle);
+  try {
+    retire_node_operands();
+  } catch (const Error& error) {
+    report_failed_release(static_cast<CUresult>(error.code()), "releasing the operands of a Graph");
+  }
+}
+
+Graph::Graph(const GraphDefinition& definition, const GraphOptions& options)
+    : Graph(instantiate(definition, options)) {}
+
+void Graph::launch(const Stream& stream) const {
+  detail::GraphState& graph = state();
+  const detail::StreamScope scope(stream);
+  if (detail::any_capture_is_open() && stream.is_capturing()) [[unlikely]]
+    throw std::runtime_error("a Graph cannot be launched on a capturing stream; embed its definition instead");
+  if (graph.marks_launches.load(std::memory_order_relaxed)) [[unlikely]]
+    return launch_and_mark(graph, stream);
+  check_launch(CUSPID_CU_STATUS(cuGraphLaunch, graph.handle, scope.handle()));
+}
+
+void Graph::upload(const Stream& stream) const {
+  const detail::StreamScope scope(stream);
+  CUSPID_CU(cuGraphUpload, checked_native(), scope.handle());
+}
+
+void Graph::update(const GraphDefinition& source) const {
+  detail::GraphState& graph = state();
+  GraphDefinition replaced = source;  // Dropped after the locks.
+  const detail::GraphLock source_lock(source);
+  const StateLock lock(graph);
+  const detail::ContextScope scope(detail::context_of(source));
+  CUgraphExecUpdateResultInfo info{};
+  const CUresult status = CUSPID_CU_STATUS(cuGraphExecUpdate, graph.handle, detail::finished_handle(source), &info);
+  if (status == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
+    detail::throw_status(status, concat("Graph update failed: ", explain(info.result)));
+  detail::check(status, "cuGraphExecUpdate");
+  std::swap(graph.definition, replaced);
+  if (!graph.is_for_device) graph.retire_node_operands();
+}
+
+void Graph::check_contains(const GraphNode& node) const {
+  const Owner original = state().original.lock();
+  detail::checked_handle(node);
+  if (original.get() != &GraphAccess::tree(node.graph()))
+    throw std::invalid_argument("the node is not part of the definition that this Graph was instantiated from");
+}
+
+void Graph::update(const GraphNode& node, const Work& work) const {
+  detail::GraphState& graph = state();
+  const detail::GraphLock definition_lock(node.graph(), &work);
+  check_contains(node);
+  const Context context = detail::context_of(node);
+  detail::DriverNode made(work, context);
+  made.check_can_replace(node);
+  if (const auto* launch = std::get_if<work::Launch>(&work)) {
+    const LaunchConfig fixed = detail::read_launch_attributes(node.native());
+    if (launch->config.cluster != fixed.cluster || launch->config.is_cooperative != fixed.is_cooperative) {
+      throw std::invalid_argument(
+          "the cluster and is_cooperative of one node cannot change in a Graph; instantiate it again");
+    }
+  }
+  std::vector<Owner> operands;
+  for (const auto& operand : made.operands()) {
+    if (operand.owner != nullptr && operand.owner->use_count() != 0) operands.push_back(*operand.owner);
+  }
+
+  const StateLock lock(graph);
+  made.check(CUSPID_CU_STATUS(cuGraphExecNodeSetParams, graph.handle, node.native(), made.params()),
+             "cuGraphExecNodeSetParams");
+  std::vector<Owner>& kept = graph.node_operands[node.native()];
+  if (kept == operands) return;
+  graph.marks_launches = true;
+  if (graph.is_for_device) {  // No event can follow a launch that a kernel makes.
+    std::ranges::copy_if(operands, std::back_inserter(kept),
+                         [&](const Owner& operand) { return std::ranges::find(kept, operand) == kept.end(); });
+  } else {
+    graph.retire(std::exchange(kept, std::move(operands)));
+  }
+}
+
+void Graph::set_enabled(const GraphNode& node, bool enabled) const {
+  const detail::GraphLock definition_lock(node.graph());
+  check_contains(node);
+  const StateLock lock(state());
+  const detail::ContextScope scope(detail::context_of(node));
+  CUSPID_CU(cuGraphNodeSetEnabled, native(), node.native(), enabled ? 1 : 0);
+}
+
+bool Graph::is_enabled(const GraphNode& node) const {
+  const detail::GraphLock definition_lock(node.graph());
+  check_contains(node);
+  const StateLock lock(state());
+  unsigned enabled = 0;
+  CUSPID_CU(cuGraphNodeGetEnabled, native(), node.native(), &enabled);
+  return enabled != 0;
+}
+
+GraphDefinition Graph::definition() const {
+  const StateLock lock(state());
+  return state().definition;
+}
+
+}  // namespace cuspid

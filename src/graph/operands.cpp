@@ -1,0 +1,98 @@
+#include "graph/operands.hpp"
+
+#include <map>
+#include <mutex>
+#include <unordered_set>
+
+#include "base/release_queue.hpp"
+
+namespace cuspid::detail {
+namespace {
+
+struct OperandIndex {
+  std::mutex mutex;
+  std::multimap<const void*, const Owner*> named;
+  std::unordered_set<const void*> exempt;
+};
+
+OperandIndex& operand_index() {
+  static auto& index = *new OperandIndex;
+  return index;
+}
+
+/// The payload of a user object.
+class Retained {
+ public:
+  Retained(Owner operand, const void* handle) : owner(std::move(operand)) {
+    if (handle == nullptr) return;
+    const std::scoped_lock lock(operand_index().mutex);
+    name_ = operand_index().named.emplace(handle, &owner);
+  }
+  Retained(const Retained&) = delete;
+  Retained& operator=(const Retained&) = delete;
+  ~Retained() {
+    if (!name_) return;
+    const std::scoped_lock lock(operand_index().mutex);
+    operand_index().named.erase(*name_);
+  }
+
+  static void CUDA_CB destroy(void* self) { release_later(Owner(static_cast<Retained*>(self))); }
+
+  const Owner owner;
+
+ private:
+  std::optional<decltype(OperandIndex::named)::iterator> name_;
+};
+
+bool is_exempt(const void* operand) {
+  const std::scoped_lock lock(operand_index().mutex);
+  return operand_index().exempt.contains(operand);
+}
+
+}  // namespace
+
+void Operands::hold(CUgraph graph, const Owner& operand, const void* handle) {
+  if (operand.use_count() == 0) return;  // Nothing, or something that lives as long as the process.
+  if (const auto known = entries_.find(operand.get()); known != entries_.end()) {
+    ++known->second.uses;
+    return;
+  }
+  if (is_exempt(operand.get())) return;
+  auto made = std::make_unique<Retained>(operand, handle);
+  CUuserObject object = nullptr;
+  CUSPID_CU(cuUserObjectCreate, &object, made.get(), &Retained::destroy, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  const Retained* retained = made.release();
+  const CUresult status = CUSPID_CU_STATUS(cuGraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (status != CUDA_SUCCESS) CUSPID_CU_RELEASE(cuUserObjectRelease, object, 1U);
+  check(status, "cuGraphRetainUserObject");
+  entries_.emplace(operand.get(), Entry{object, &retained->owner, 1});
+}
+
+void Operands::release(CUgraph graph, const void* key) {
+  const auto known = entries_.find(key);
+  if (known == entries_.end() || --known->second.uses != 0) return;
+  CUSPID_CU_RELEASE(cuGraphReleaseUserObject, graph, known->second.object, 1U);
+  entries_.erase(known);
+}
+
+Owner Operands::find(const void* key) const {
+  const auto known = entries_.find(key);
+  return known != entries_.end() ? *known->second.owner : nullptr;
+}
+
+Owner operand_named(const void* handle) {
+  const std::scoped_lock lock(operand_index().mutex);
+  const auto known = operand_index().named.find(handle);
+  return known != operand_index().named.end() ? *known->second : nullptr;
+}
+
+Owner exempt_from_retention(const void* operand) {
+  const std::scoped_lock lock(operand_index().mutex);
+  operand_index().exempt.insert(operand);
+  return {operand, [](const void* ended) {
+            const std::scoped_lock erasing(operand_index().mutex);
+            operand_index().exempt.erase(ended);
+          }};
+}
+
+}  // namespace cuspid::detail

@@ -1,0 +1,104 @@
+#include "graph/records.hpp"
+
+namespace cuspid::detail {
+
+void GraphRecord::invalidate() {
+  handle = nullptr;
+  for (const auto& [_, node] : nodes) node->invalidate();
+  nodes.clear();
+  operands = {};
+}
+
+void NodeRecord::invalidate() {
+  handle = nullptr;
+  invalidate_children();
+}
+
+void NodeRecord::invalidate_children() {
+  for (const auto& child : children) child->invalidate();
+  children.clear();
+}
+
+GraphDefinition GraphAccess::make(CUgraph handle, std::optional<Context> context) {
+  return {std::make_shared<GraphTree>(), std::make_shared<GraphRecord>(handle, std::move(context))};
+}
+
+GraphNode GraphAccess::new_node(const GraphDefinition& graph, CUgraphNode handle, CUgraphNodeType type) {
+  auto made = std::make_shared<NodeRecord>(handle, static_cast<NodeType>(type));
+  record(graph).nodes.insert_or_assign(handle, made);
+  return {graph, std::move(made)};
+}
+
+GraphNode GraphAccess::node(const GraphDefinition& graph, CUgraphNode handle) {
+  const auto& nodes = record(graph).nodes;
+  if (const auto known = nodes.find(handle); known != nodes.end()) return {graph, known->second};
+  CUgraphNodeType type{};
+  CUSPID_CU(cuGraphNodeGetType, handle, &type);
+  GraphNode found = new_node(graph, handle, type);
+  if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL && driver_version() >= Version{13, 2}) {
+    CUgraphNodeParams params{};
+    CUSPID_CU(cuGraphNodeGetParams, handle, &params);
+    describe_conditional(found, params.conditional);
+  }
+  return found;
+}
+
+std::vector<GraphNode> GraphAccess::nodes(const GraphDefinition& graph, std::span<const CUgraphNode> handles) {
+  std::vector<GraphNode> found;
+  found.reserve(handles.size());
+  for (CUgraphNode handle : handles) found.push_back(node(graph, handle));
+  return found;
+}
+
+void describe_conditional(const GraphNode& node, const CUDA_CONDITIONAL_NODE_PARAMS& params) {
+  NodeRecord& record = GraphAccess::record(node);
+  record.conditional = {static_cast<work::ConditionalKind>(params.type), {params.handle}, params.size};
+  const Context context = context_of(node);
+  for (CUgraph body : std::span(params.phGraph_out, params.size))
+    record.children.push_back(std::make_shared<GraphRecord>(body, context));
+}
+
+GraphLock::GraphLock(const GraphDefinition& graph, const Work* work)
+    : lock_(GraphAccess::tree(graph).mutex, std::defer_lock) {
+  if (const auto* embed = std::get_if<work::Embed>(work)) {
+    embedded_lock_ = {GraphAccess::tree(embed->graph).mutex, std::defer_lock};
+    std::lock(lock_, embedded_lock_);
+  } else {
+    lock_.lock();
+  }
+}
+
+CUgraph checked_handle(const GraphDefinition& graph) {
+  if (CUgraph handle = graph.native()) return handle;
+  throw std::runtime_error(
+      "invalid GraphDefinition: it is no longer valid, as its node was destroyed or updated, or its capture "
+      "failed");
+}
+
+CUgraphNode checked_handle(const GraphNode& node) {
+  if (CUgraphNode handle = node.native()) return handle;
+  throw std::runtime_error(node.graph().is_valid()
+                               ? "GraphNode has been destroyed"
+                               : "GraphNode has been destroyed with its graph, which is no longer valid");
+}
+
+CUgraph finished_handle(const GraphDefinition& graph) {
+  CUgraph handle = checked_handle(graph);
+  if (GraphAccess::tree(graph).open_captures != 0) {
+    throw std::runtime_error(
+        "the graph has not finished building: end the building of it and of every conditional body first");
+  }
+  return handle;
+}
+
+Context context_of(const GraphDefinition& graph) {
+  const auto& bound = GraphAccess::record(graph).context;
+  return bound ? *bound : Stream::legacy_default().context();
+}
+
+Context context_of(const GraphNode& node) {
+  const auto& own = GraphAccess::record(node).context;
+  return own ? *own : context_of(node.graph());
+}
+
+}  // namespace cuspid::detail
