@@ -1,17 +1,26 @@
 #pragma once
 
 #include <atomic>
+#include <span>
 
 #include "cuspid/handle.hpp"
 #include "loader/entries/device.hpp"
 
+namespace cuspid {
+class Kernel;
+struct Argument;
+}  // namespace cuspid
+
 namespace cuspid::detail {
 
-/// Hands an operand to the graph that `stream` is capturing, if it is capturing one.
-using CaptureRetainer = void (*)(CUstream stream, const Owner& operand);
+/// Hands operands to the graph that a stream is capturing, if it is capturing one.
+struct CaptureRetainer {
+  void (*retain)(CUstream stream, const Owner& operand);
+  void (*retain_launch)(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments);
+};
 
 /// Set while any capture is open, so that an ordinary enqueue pays one load for it.
-inline constinit std::atomic<CaptureRetainer> capture_retainer = nullptr;
+inline constinit std::atomic<const CaptureRetainer*> capture_retainer = nullptr;
 
 inline bool any_capture_is_open() noexcept {
   return capture_retainer.load(std::memory_order_relaxed) != nullptr;
@@ -19,9 +28,14 @@ inline bool any_capture_is_open() noexcept {
 
 /// Every enqueue passes each of its operands through here, inside its StreamScope.
 inline void retain_if_capturing(CUstream stream, const Owner& operand) {
-  if (const CaptureRetainer retain = capture_retainer.load(std::memory_order_acquire)) [[unlikely]] {
-    retain(stream, operand);
-  }
+  if (const CaptureRetainer* retainer = capture_retainer.load(std::memory_order_acquire)) [[unlikely]]
+    retainer->retain(stream, operand);
+}
+
+/// As that, for all the operands of a launch at the price of one.
+inline void retain_if_capturing(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments) {
+  if (const CaptureRetainer* retainer = capture_retainer.load(std::memory_order_acquire)) [[unlikely]]
+    retainer->retain_launch(stream, kernel, arguments);
 }
 
 /// Lets the thread make calls that would otherwise invalidate an open capture, such as one-time set-up.

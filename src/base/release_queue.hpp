@@ -9,6 +9,9 @@
 
 namespace cuspid::detail {
 
+/// Whether this thread is running a host callback, where CUDA must not be called.
+inline constinit thread_local bool in_host_callback = false;
+
 /// Drops `owner` on that thread. It neither calls CUDA nor waits for it.
 void release_later(Owner owner);
 

@@ -54,7 +54,7 @@ GraphNode GraphDefinition::add(const Work& work, std::span<const GraphNode> afte
   GraphNode node = GraphAccess::new_node(*this, handle, made.params()->type);
   uses.commit(node);
   GraphAccess::record(node).context = context;
-  made.set_attributes(handle);
+  made.set_attributes(node);
   if (node.type() == NodeType::conditional) detail::describe_conditional(node, made.params()->conditional);
   return node;
 }

@@ -33,8 +33,6 @@ namespace {
 
 constexpr std::size_t most_switch_bodies = 1 << 16;
 
-bool has_attributes(const LaunchConfig& config) { return config.cluster || config.is_cooperative; }
-
 /// The bytes from the first that a fill writes to the last.
 std::size_t extent_of(const work::Fill& fill) {
   std::size_t row = 0;
@@ -81,47 +79,56 @@ void DriverNode::translate(const work::Launch& launch) {
   kernel.ctx = context_.native();
   operands_.push_back({&launch.kernel.share(), kernel.kern});
   for (const Argument& argument : launch.arguments.view()) operands_.push_back({argument.owner});
-  if (has_attributes(launch.config)) try_attributes();
+  take_attributes(config);
 }
 
-// Attributes are set on a node that exists already, and not every graph lets a node be taken back.
-void DriverNode::try_attributes() {
+void DriverNode::take_attributes(const CUlaunchConfig& config) {
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+        attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
+      throw std::invalid_argument(
+          "a kernel node takes no programmatic_event or launch_completion_event; capture the launch instead");
+    }
+    if (attribute.id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) attributes_.push_back(attribute);
+  }
+  if (attributes_.empty()) return;
+  // The driver checks them only on a node that exists, and not every graph lets a node be taken back.
   const GraphDefinition scratch;
   CUgraphNode node = nullptr;
   check(CUSPID_CU_STATUS(cuGraphAddNode, &node, scratch.native(), nullptr, nullptr, 0, &params_),
         "cuGraphAddNode");
-  set_attributes(node);
+  write_attributes(node);
 }
 
-void DriverNode::set_attributes(CUgraphNode node) const {
-  const auto* launch = std::get_if<work::Launch>(&work_);
-  if (launch != nullptr && has_attributes(launch->config))
-    check(set_launch_attributes(node, launch->config), "cuGraphKernelNodeSetAttribute");
-}
-
-CUresult set_launch_attributes(CUgraphNode node, const LaunchConfig& config) {
-  const Dim3 extents = config.cluster.value_or(Dim3(0, 0, 0));
-  CUkernelNodeAttrValue cluster{};
-  cluster.clusterDim = {static_cast<unsigned>(extents.x), static_cast<unsigned>(extents.y),
-                        static_cast<unsigned>(extents.z)};
-  CUkernelNodeAttrValue cooperative{};
-  cooperative.cooperative = config.is_cooperative ? 1 : 0;
-  if (config.cluster || Device().properties().cluster_launch()) {
-    if (const CUresult status =
-            CUSPID_CU_STATUS(cuGraphKernelNodeSetAttribute, node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster))
-      return status;
+void DriverNode::write_attributes(CUgraphNode node) const {
+  for (const CUlaunchAttribute& attribute : attributes_) {
+    check(CUSPID_CU_STATUS(cuGraphKernelNodeSetAttribute, node, attribute.id, &attribute.value),
+          "cuGraphKernelNodeSetAttribute");
   }
-  return CUSPID_CU_STATUS(cuGraphKernelNodeSetAttribute, node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
 }
 
-LaunchConfig read_launch_attributes(CUgraphNode node) {
+void DriverNode::set_attributes(const GraphNode& node) const {
+  write_attributes(node.native());
+  if (const auto* launch = std::get_if<work::Launch>(&work_); launch != nullptr && launch->config.attributes)
+    GraphAccess::record(node).attributes = std::make_unique<LaunchAttributes>(*launch->config.attributes);
+}
+
+void DriverNode::clear_attributes(const GraphNode& node) const {
+  const CUkernelNodeAttrValue unset{};
+  for (const CUlaunchAttribute& attribute : attributes_)
+    CUSPID_CU(cuGraphKernelNodeSetAttribute, node.native(), attribute.id, &unset);
+  GraphAccess::record(node).attributes = nullptr;
+}
+
+LaunchConfig attributes_of(const GraphNode& node) {
   CUkernelNodeAttrValue cluster{};
-  CUSPID_CU(cuGraphKernelNodeGetAttribute, node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster);
+  CUSPID_CU(cuGraphKernelNodeGetAttribute, node.native(), CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster);
   CUkernelNodeAttrValue cooperative{};
-  CUSPID_CU(cuGraphKernelNodeGetAttribute, node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
-  const auto [x, y, z] = cluster.clusterDim;
-  return {.cluster = x != 0 ? std::optional(Dim3(x, y, z)) : std::nullopt,
-          .is_cooperative = cooperative.cooperative != 0};
+  CUSPID_CU(cuGraphKernelNodeGetAttribute, node.native(), CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
+  LaunchConfig config{.is_cooperative = cooperative.cooperative != 0};
+  if (const auto [x, y, z] = cluster.clusterDim; x != 0) config.cluster = Dim3(x, y, z);
+  if (const auto& others = GraphAccess::record(node).attributes) config.attributes = *others;
+  return config;
 }
 
 CUdeviceptr DriverNode::use(const work::Memory& memory, std::size_t extent, const char* role) {

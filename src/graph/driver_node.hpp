@@ -31,8 +31,9 @@ class DriverNode {
   /// Throws unless this is work that `node` can take in place of its own.
   void check_can_replace(const GraphNode& node) const;
 
-  /// Gives a kernel node its cluster and cooperative attributes, which are not among its parameters.
-  void set_attributes(CUgraphNode node) const;
+  /// A kernel's cluster, cooperative and other launch attributes are not among the parameters of its node.
+  void set_attributes(const GraphNode& node) const;
+  void clear_attributes(const GraphNode& node) const;
 
  private:
   void translate(const work::Empty& empty);
@@ -48,7 +49,8 @@ class DriverNode {
   void translate(const work::Conditional& conditional);
   static void translate(const work::Unknown& unknown);
   CUdeviceptr use(const work::Memory& memory, std::size_t extent, const char* role);
-  void try_attributes();
+  void take_attributes(const CUlaunchConfig& config);
+  void write_attributes(CUgraphNode node) const;
 
   const Work& work_;
   const Context& context_;
@@ -56,15 +58,13 @@ class DriverNode {
   CUgraphNodeParams params_;
   std::vector<Operand> operands_;
   std::optional<PackedArguments> arguments_;
+  std::vector<CUlaunchAttribute> attributes_;
   std::vector<CUmemAccessDesc> peers_;
   Owner function_;
 };
 
-/// Sets the cluster and cooperative attributes of a kernel node to those of `config`.
-CUresult set_launch_attributes(CUgraphNode node, const LaunchConfig& config);
-
-/// A LaunchConfig with those two attributes of a kernel node, and defaults elsewhere.
-LaunchConfig read_launch_attributes(CUgraphNode node);
+/// The launch attributes of a kernel node, with the other fields at their defaults.
+LaunchConfig attributes_of(const GraphNode& node);
 
 /// Counts the uses of a node's operands in `graph`, and takes them back unless they are committed.
 class PendingUses {

@@ -205,10 +205,12 @@ void Graph::update(const GraphNode& node, const Work& work) const {
   detail::DriverNode made(work, context);
   made.check_can_replace(node);
   if (const auto* launch = std::get_if<work::Launch>(&work)) {
-    const LaunchConfig fixed = detail::read_launch_attributes(node.native());
-    if (launch->config.cluster != fixed.cluster || launch->config.is_cooperative != fixed.is_cooperative) {
+    const LaunchConfig& config = launch->config;
+    const LaunchConfig fixed = detail::attributes_of(node);
+    if (config.cluster != fixed.cluster || config.is_cooperative != fixed.is_cooperative ||
+        config.attributes != fixed.attributes) {
       throw std::invalid_argument(
-          "the cluster and is_cooperative of one node cannot change in a Graph; instantiate it again");
+          "a node's cluster, is_cooperative and attributes cannot change in a Graph; instantiate it again");
     }
   }
   std::vector<Owner> operands;

@@ -122,16 +122,16 @@ void GraphNode::update(const Work& work) const {
   if (type() == NodeType::child_graph) detail::finished_handle(graph_);
   detail::PendingUses uses(graph_, made);
 
-  // The old cluster need not divide the new grid.
-  const LaunchConfig old = type() == NodeType::kernel ? detail::read_launch_attributes(handle) : LaunchConfig();
-  const bool had_attributes = old != LaunchConfig();
-  if (had_attributes) made.check(detail::set_launch_attributes(handle, {}), "cuGraphKernelNodeSetAttribute");
+  // The old attributes go first, as the old cluster need not divide the new grid.
+  const bool has_attributes = type() == NodeType::kernel && detail::attributes_of(*this) != LaunchConfig();
+  const Work old_work = has_attributes ? this->work() : work::Empty{};
+  const detail::DriverNode old(old_work, context);
+  old.clear_attributes(*this);
   const CUresult status = CUSPID_CU_STATUS(cuGraphNodeSetParams, handle, made.params());
-  if (status != CUDA_SUCCESS && had_attributes) detail::set_launch_attributes(handle, old);
+  (status == CUDA_SUCCESS ? made : old).set_attributes(*this);
   made.check(status, "cuGraphNodeSetParams");
   uses.commit(*this);
   record_->invalidate_children();
-  made.set_attributes(handle);
 }
 
 void GraphNode::destroy() const {

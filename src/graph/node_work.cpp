@@ -64,7 +64,7 @@ class WorkReader {
     if (params.kern == nullptr) return work::Unknown{};  // A function of a module, not a kernel of a library.
     auto state = state_of<detail::KernelState>(params.kern);
     const Kernel kernel = state ? Kernel(std::move(state), params.kern) : Kernel::from_native(params.kern);
-    LaunchConfig config = detail::read_launch_attributes(handle_);
+    LaunchConfig config = detail::attributes_of(node_);
     const Dim3 cluster = config.cluster.value_or(Dim3());
     config.grid = {params.gridDimX / cluster.x, params.gridDimY / cluster.y, params.gridDimZ / cluster.z};
     config.block = {params.blockDimX, params.blockDimY, params.blockDimZ};

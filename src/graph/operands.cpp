@@ -75,6 +75,11 @@ void Operands::release(CUgraph graph, const void* key) {
   entries_.erase(known);
 }
 
+void Operands::release_all(CUgraph graph) {
+  for (const auto& [_, entry] : std::exchange(entries_, {}))
+    CUSPID_CU_RELEASE(cuGraphReleaseUserObject, graph, entry.object, 1U);
+}
+
 Owner Operands::find(const void* key) const {
   const auto known = entries_.find(key);
   return known != entries_.end() ? *known->second.owner : nullptr;

@@ -15,6 +15,7 @@ class Operands {
   void hold(CUgraph graph, const Owner& operand, const void* handle = nullptr);
   /// Ends one use of the operand that points at `key`.
   void release(CUgraph graph, const void* key);
+  void release_all(CUgraph graph);
   /// Empty if it is not held.
   [[nodiscard]] Owner find(const void* key) const;
 

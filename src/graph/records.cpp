@@ -9,6 +9,13 @@ void GraphRecord::invalidate() {
   operands = {};
 }
 
+void GraphRecord::release_operands() {
+  operands.release_all(handle);
+  for (const auto& [_, node] : nodes) {
+    for (const auto& child : node->children) child->release_operands();
+  }
+}
+
 void NodeRecord::invalidate() {
   handle = nullptr;
   invalidate_children();
@@ -20,7 +27,9 @@ void NodeRecord::invalidate_children() {
 }
 
 GraphDefinition GraphAccess::make(CUgraph handle, std::optional<Context> context) {
-  return {std::make_shared<GraphTree>(), std::make_shared<GraphRecord>(handle, std::move(context))};
+  const auto tree = std::make_shared<GraphTree>();
+  tree->root = std::make_shared<GraphRecord>(handle, std::move(context));
+  return {tree, tree->root};
 }
 
 GraphNode GraphAccess::new_node(const GraphDefinition& graph, CUgraphNode handle, CUgraphNodeType type) {

@@ -16,9 +16,11 @@ struct GraphTree {
   std::recursive_mutex mutex;
   CUgraph owned = nullptr;  // Null while a capture owns it.
   int open_captures = 0;
+  std::shared_ptr<GraphRecord> root;
+  bool is_abandoned = false;  // The driver cannot destroy it; see Capture::end.
 
   ~GraphTree() {
-    if (owned != nullptr) CUSPID_CU_RELEASE(cuGraphDestroy, owned);
+    if (owned != nullptr && !is_abandoned) CUSPID_CU_RELEASE(cuGraphDestroy, owned);
   }
 };
 
@@ -30,6 +32,8 @@ struct GraphRecord {
 
   /// Notes that the driver has destroyed the graph.
   void invalidate();
+  /// Lets go of the operands of this graph and those nested in it.
+  void release_operands();
 };
 
 /// One operand of a node, by its key in Operands.
@@ -45,6 +49,7 @@ struct NodeRecord {
   std::vector<OperandUse> uses = {};  // Empty if the node was captured or copied.
   std::vector<std::shared_ptr<GraphRecord>> children = {};
   std::optional<work::Conditional> conditional = {};
+  std::unique_ptr<LaunchAttributes> attributes = nullptr;  // The driver cannot tell which of them were set.
   void* face = nullptr;
 
   void invalidate();

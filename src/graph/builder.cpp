@@ -1,0 +1,111 @@
+#include "base/stream_state.hpp"
+#include "cuspid/graph_builder.hpp"
+#include "cuspid/native/text.hpp"
+#include "graph/open_capture.hpp"
+
+namespace cuspid {
+
+struct detail::BuilderState {
+  Stream stream;
+  std::optional<GraphDefinition> body = {};  // The conditional body to fill, if it is one.
+  std::shared_ptr<Capture> capture = {};     // Null until building begins.
+  bool is_fork = false;
+
+  ~BuilderState() {
+    if (capture && !is_fork) capture->abandon();  // Forks may still share it.
+  }
+};
+
+namespace {
+
+detail::Capture& open_capture(const GraphBuilder& builder, const char* action) {
+  if (!builder.is_building()) fail<std::runtime_error>("the graph builder must be building to ", action);
+  return *builder.state().capture;
+}
+
+}  // namespace
+
+GraphBuilder::GraphBuilder(const Stream& stream)
+    : Handle(std::make_shared<detail::BuilderState>(stream), stream.checked_native()) {}
+
+const Stream& GraphBuilder::stream() const { return state().stream; }
+bool GraphBuilder::is_join_required() const { return state().is_fork; }
+
+void GraphBuilder::begin_building(CaptureMode mode) const {
+  detail::BuilderState& self = state();
+  if (self.capture) {
+    throw std::runtime_error(self.capture->is_open() ? "the graph builder is already building"
+                                                     : "Cannot resume building after it has ended");
+  }
+  self.capture = std::make_shared<detail::Capture>(self.stream, mode, self.body);
+}
+
+void GraphBuilder::end_building() const {
+  const detail::BuilderState& self = state();
+  if (!self.capture || !self.capture->is_open()) throw std::runtime_error("the graph builder is not building");
+  if (self.is_fork) throw std::runtime_error("a forked builder cannot end the building; join it instead");
+  self.capture->end();
+}
+
+bool GraphBuilder::is_building() const {
+  const detail::BuilderState& self = state();
+  if (!self.capture || !self.capture->is_open()) return false;
+  const detail::StreamScope scope(self.stream);
+  detail::capture_point(scope.handle());
+  return true;
+}
+
+GraphDefinition GraphBuilder::definition() const {
+  const detail::BuilderState& self = state();
+  if (self.is_fork) throw std::runtime_error("a forked builder has no graph of its own; ask the one it came from");
+  if (self.body) return *self.body;
+  if (!self.capture) throw std::runtime_error("there is no graph before begin_building");
+  return self.capture->definition();
+}
+
+GraphDefinition GraphBuilder::finished_definition() const {
+  const detail::BuilderState& self = state();
+  if (!self.capture || self.capture->is_open()) throw std::runtime_error("the graph has not finished building");
+  return definition();
+}
+
+GraphBuilder GraphBuilder::fork() const {
+  const Stream forked = open_capture(*this, "split").fork(stream());
+  return {std::make_shared<detail::BuilderState>(forked, std::nullopt, state().capture, true), forked.native()};
+}
+
+void GraphBuilder::join(GraphBuilder& other) const {
+  detail::Capture& capture = open_capture(*this, "join");
+  if (other.state().capture.get() != &capture)
+    throw std::invalid_argument("only builders split from the same one can be joined");
+  if (other == *this) throw std::invalid_argument("a builder cannot be joined with itself");
+  if (!other.is_join_required())
+    throw std::invalid_argument("the builder that began the capture cannot be joined into a fork of it");
+  capture.join(other.stream(), stream());
+  other.close();
+}
+
+GraphNode GraphBuilder::add(const Work& work) const {
+  const GraphDefinition& graph = open_capture(*this, "add a node").definition();
+  const detail::GraphLock lock(graph, &work);
+  const detail::StreamScope scope(stream());
+  const auto after = detail::GraphAccess::nodes(graph, detail::capture_point(scope.handle()).dependencies);
+  GraphNode node = graph.add(work, after);
+  CUgraphNode handle = node.native();
+  CUSPID_CU(cuStreamUpdateCaptureDependencies, scope.handle(), &handle, nullptr, 1,
+            CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+  return node;
+}
+
+GraphCondition GraphBuilder::create_condition(std::optional<unsigned> default_value) const {
+  return open_capture(*this, "create a condition").definition().create_condition(default_value);
+}
+
+std::vector<GraphBuilder> GraphBuilder::branch(const work::Conditional& conditional) const {
+  std::vector<GraphBuilder> builders;
+  for (GraphDefinition& body : add(conditional).children())
+    builders.emplace_back(Stream(stream().context())).state().body = std::move(body);
+  return builders;
+}
+
+}  // namespace cuspid

@@ -1,0 +1,220 @@
+#include "graph/open_capture.hpp"
+
+#include <algorithm>
+
+#include "base/capture.hpp"
+#include "base/release_queue.hpp"
+#include "base/stream_state.hpp"
+#include "cuspid/error.hpp"
+
+namespace cuspid::detail {
+namespace {
+
+void retain_operand(CUstream stream, const Owner& operand);
+void retain_launch(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments);
+
+/// The captures that are open. A Capture enters and leaves under its GraphLock, which so keeps it alive.
+class OpenCaptures {
+ public:
+  static OpenCaptures& get() {
+    static auto& captures = *new OpenCaptures;
+    return captures;
+  }
+
+  void add(Capture& capture) {
+    static constexpr CaptureRetainer retainer{&retain_operand, &retain_launch};
+    const std::scoped_lock lock(mutex_);
+    captures_.push_back(&capture);
+    capture_retainer = &retainer;
+  }
+
+  void remove(Capture& capture) {
+    const std::scoped_lock lock(mutex_);
+    std::erase(captures_, &capture);
+    if (captures_.empty()) capture_retainer = nullptr;
+  }
+
+  std::optional<GraphDefinition> filled_by(CUstream stream) {
+    CUstreamCaptureStatus status{};
+    CUgraph graph = nullptr;
+    // A failure is left to the call that follows, which will meet it too.
+    if (CUSPID_CU_STATUS(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr, nullptr) !=
+            CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+      return std::nullopt;
+    }
+    const std::scoped_lock lock(mutex_);
+    for (const Capture* capture : captures_) {
+      if (capture->definition().native() == graph) return capture->definition();
+    }
+    return std::nullopt;
+  }
+
+  /// The latest capture that fills a graph nested in `outer`.
+  Capture* latest_within(const GraphDefinition& outer) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::find_if(captures_.rbegin(), captures_.rend(), [&](const Capture* capture) {
+      const GraphDefinition& inner = capture->definition();
+      return &GraphAccess::tree(inner) == &GraphAccess::tree(outer) && inner != outer &&
+             holds(GraphAccess::record(outer), GraphAccess::record(inner));
+    });
+    return found != captures_.rend() ? *found : nullptr;
+  }
+
+ private:
+  static bool holds(const GraphRecord& outer, const GraphRecord& inner) {
+    return &outer == &inner || std::ranges::any_of(outer.nodes, [&](const auto& node) {
+      return std::ranges::any_of(node.second->children, [&](const auto& child) { return holds(*child, inner); });
+    });
+  }
+
+  std::mutex mutex_;
+  std::vector<Capture*> captures_;
+};
+
+void retain_operand(CUstream stream, const Owner& operand) {
+  if (const auto graph = OpenCaptures::get().filled_by(stream)) {
+    const GraphLock lock(*graph);
+    GraphAccess::record(*graph).operands.hold(checked_handle(*graph), operand);
+  }
+}
+
+void retain_launch(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments) {
+  const auto graph = OpenCaptures::get().filled_by(stream);
+  if (!graph) return;
+  const GraphLock lock(*graph);
+  CUgraph handle = checked_handle(*graph);
+  Operands& operands = GraphAccess::record(*graph).operands;
+  operands.hold(handle, kernel.share(), kernel.native());
+  for (const Argument& argument : arguments) {
+    if (argument.owner != nullptr) operands.hold(handle, *argument.owner);
+  }
+}
+
+void check_can_capture(const Stream& stream) {
+  if (stream.checked_native() == nullptr || stream.native() == CU_STREAM_LEGACY) {
+    throw_status(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                 "the legacy default stream cannot be captured; make a stream with Device.create_stream");
+  }
+  if (stream.is_capturing()) throw std::runtime_error("the stream is already building a graph");
+}
+
+}  // namespace
+
+CapturePoint capture_point(CUstream stream) {
+  CUstreamCaptureStatus status{};
+  CUgraph graph = nullptr;
+  const CUgraphNode* dependencies = nullptr;
+  const CUgraphEdgeData* edges = nullptr;
+  std::size_t count = 0;
+  CUSPID_CU(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, &dependencies, &edges, &count);
+  if (status == CU_STREAM_CAPTURE_STATUS_NONE) throw std::runtime_error("the stream is not building a graph");
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+    throw std::runtime_error(
+        "the capture has been invalidated by a call that failed or cannot be recorded, such as a sync");
+  }
+  return {graph, {dependencies, count}};
+}
+
+Capture::Capture(const Stream& stream, CaptureMode mode, const std::optional<GraphDefinition>& body)
+    : stream_(stream.bound()),
+      is_body_(body.has_value()),
+      definition_(body ? *body : GraphAccess::make(nullptr, stream.context())) {
+  check_can_capture(stream_);
+  const Context context = stream_.context();
+  const GraphLock lock(definition_);
+  const auto paused = pause_releases();
+  const StreamScope scope(stream_);
+  const auto driver_mode = static_cast<CUstreamCaptureMode>(mode);
+  GraphRecord& record = GraphAccess::record(definition_);
+  if (is_body_) {
+    CUSPID_CU(cuStreamBeginCaptureToGraph, scope.handle(), checked_handle(definition_), nullptr, nullptr, 0,
+              driver_mode);
+  } else {
+    CUSPID_CU(cuStreamBeginCapture, scope.handle(), driver_mode);
+    record.handle = capture_point(scope.handle()).graph;
+  }
+  ++GraphAccess::tree(definition_).open_captures;
+  OpenCaptures::get().add(*this);
+  record.operands.hold(record.handle, context.share());
+}
+
+Stream Capture::fork(const Stream& from) {
+  Stream made(from.context(), {.priority = from.priority()});
+  const GraphLock lock(definition_);
+  forks_.push_back(made);
+  made.wait(from);
+  return made;
+}
+
+void Capture::join(const Stream& fork, const Stream& into) {
+  const GraphLock lock(definition_);
+  into.wait(fork);
+  std::erase(forks_, fork);
+}
+
+bool Capture::is_invalidated() const {
+  CUstreamCaptureStatus status{};
+  CUSPID_CU(cuStreamIsCapturing, stream_.native(), &status);
+  return status != CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+void Capture::end_nested_captures() const {
+  while (Capture* nested = OpenCaptures::get().latest_within(definition_)) nested->abandon();
+}
+
+// A capture that fails takes its graph with it. So the forks are always joined, and the captures of nested
+// graphs end first if this one has failed already.
+CUresult Capture::finish() {
+  const StreamScope scope(stream_);
+  if (is_invalidated()) {
+    end_nested_captures();
+  } else {
+    for (const Stream& fork : forks_) stream_.wait(fork);
+  }
+  CUgraph graph = nullptr;
+  const CUresult status = CUSPID_CU_STATUS(cuStreamEndCapture, scope.handle(), &graph);
+  GraphTree& tree = GraphAccess::tree(definition_);
+  is_open_ = false;
+  --tree.open_captures;
+  OpenCaptures::get().remove(*this);
+  forks_.clear();
+  if (!is_body_) tree.owned = graph;
+  if (status == CUDA_SUCCESS) return status;
+  GraphAccess::record(definition_).invalidate();
+  if (is_body_) {
+    // The driver has destroyed the body but left it in its node, and would crash on meeting it again.
+    tree.is_abandoned = true;
+    tree.root->release_operands();
+  }
+  return status;
+}
+
+void Capture::end() {
+  const GraphLock lock(definition_);
+  const bool has_forks = !forks_.empty();
+  const CUresult status = finish();
+  if (status == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+    throw std::runtime_error(
+        "the capture was invalidated by a call that failed or cannot be recorded, such as a sync; it has ended");
+  }
+  check(status, "cuStreamEndCapture");
+  if (has_forks) {
+    throw_status(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+                 "join every builder from a split before end_building; the capture has ended");
+  }
+}
+
+void Capture::abandon() noexcept {
+  const GraphLock lock(definition_);
+  if (!is_open_) return;
+  try {
+    if (!driver_is_gone()) finish();
+  } catch (const Error& error) {
+    report_failed_release(static_cast<CUresult>(error.code()), "ending a capture");
+  }
+  is_open_ = false;
+  OpenCaptures::get().remove(*this);
+}
+
+}  // namespace cuspid::detail
