@@ -33,10 +33,11 @@ class CUSPID_API GraphBuilder : public Handle<GraphBuilder, detail::BuilderState
 
   /// A builder records once. Outside relaxed mode, the thread that begins must also end.
   void begin_building(CaptureMode mode = CaptureMode::relaxed) const;
-  /// The streams stop capturing even if this throws because the capture failed.
+  /// Joins any fork that is left. The streams stop capturing even if this throws because the capture failed.
   void end_building() const;
   /// Throws std::runtime_error if a failed call has invalidated the capture.
   [[nodiscard]] bool is_building() const;
+  [[nodiscard]] bool has_ended() const;
 
   /// The graph so far. It may be read and added to during the capture.
   [[nodiscard]] GraphDefinition definition() const;
@@ -46,10 +47,13 @@ class CUSPID_API GraphBuilder : public Handle<GraphBuilder, detail::BuilderState
     return Graph(finished_definition(), options);
   }
 
-  /// A builder on a new stream, whose work follows what is recorded here so far. It must be joined.
+  /// A builder on a new stream, whose work follows what is recorded here so far.
   [[nodiscard]] GraphBuilder fork() const;
-  /// Makes later work here follow that of `other`, and closes `other`.
-  void join(GraphBuilder& other) const;
+  /// Merges builders into the first that is no fork, or else the first, and returns its index. Later work
+  /// there follows that of the others, which are closed.
+  static std::size_t join(std::span<GraphBuilder> builders);
+  /// Merges a fork into this builder, and closes it.
+  void join(GraphBuilder& fork) const;
   [[nodiscard]] bool is_join_required() const;
 
   /// Adds any kind of node at this point of the stream.

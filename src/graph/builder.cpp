@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/stream_state.hpp"
 #include "cuspid/graph_builder.hpp"
 #include "cuspid/native/text.hpp"
@@ -31,6 +33,8 @@ GraphBuilder::GraphBuilder(const Stream& stream)
 const Stream& GraphBuilder::stream() const { return state().stream; }
 bool GraphBuilder::is_join_required() const { return state().is_fork; }
 
+bool GraphBuilder::has_ended() const { return state().capture && !state().capture->is_open(); }
+
 void GraphBuilder::begin_building(CaptureMode mode) const {
   detail::BuilderState& self = state();
   if (self.capture) {
@@ -60,12 +64,12 @@ GraphDefinition GraphBuilder::definition() const {
   if (self.is_fork) throw std::runtime_error("a forked builder has no graph of its own; ask the one it came from");
   if (self.body) return *self.body;
   if (!self.capture) throw std::runtime_error("there is no graph before begin_building");
+  static_cast<void>(is_building());  // Throws for an invalidated capture.
   return self.capture->definition();
 }
 
 GraphDefinition GraphBuilder::finished_definition() const {
-  const detail::BuilderState& self = state();
-  if (!self.capture || self.capture->is_open()) throw std::runtime_error("the graph has not finished building");
+  if (!has_ended()) throw std::runtime_error("the graph has not finished building");
   return definition();
 }
 
@@ -74,15 +78,30 @@ GraphBuilder GraphBuilder::fork() const {
   return {std::make_shared<detail::BuilderState>(forked, std::nullopt, state().capture, true), forked.native()};
 }
 
-void GraphBuilder::join(GraphBuilder& other) const {
-  detail::Capture& capture = open_capture(*this, "join");
-  if (other.state().capture.get() != &capture)
-    throw std::invalid_argument("only builders split from the same one can be joined");
-  if (other == *this) throw std::invalid_argument("a builder cannot be joined with itself");
-  if (!other.is_join_required())
-    throw std::invalid_argument("the builder that began the capture cannot be joined into a fork of it");
-  capture.join(other.stream(), stream());
-  other.close();
+std::size_t GraphBuilder::join(std::span<GraphBuilder> builders) {
+  if (builders.empty()) throw std::invalid_argument("there are no builders to join");
+  auto found = std::ranges::find(builders, false, &GraphBuilder::is_join_required);
+  if (found == builders.end()) found = builders.begin();
+  const GraphBuilder kept = *found;
+  detail::Capture& capture = open_capture(kept, "join");
+  for (const GraphBuilder& builder : builders) {
+    if (builder.state().capture.get() != &capture)
+      throw std::invalid_argument("only builders split from the same one can be joined");
+  }
+  for (GraphBuilder& builder : builders) {
+    if (builder == kept) continue;
+    capture.join(builder.stream(), kept.stream());
+    builder.close();
+  }
+  return found - builders.begin();
+}
+
+void GraphBuilder::join(GraphBuilder& fork) const {
+  if (!fork.is_join_required() || fork == *this)
+    throw std::invalid_argument("only another builder that is a fork can be joined into this one");
+  std::array builders{*this, fork};
+  join(builders);
+  fork.close();
 }
 
 GraphNode GraphBuilder::add(const Work& work) const {

@@ -111,7 +111,7 @@ CapturePoint capture_point(CUstream stream) {
   if (status == CU_STREAM_CAPTURE_STATUS_NONE) throw std::runtime_error("the stream is not building a graph");
   if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
     throw std::runtime_error(
-        "the capture has been invalidated by a call that failed or cannot be recorded, such as a sync");
+        "the capture is in an invalidated state, after a call that failed or cannot be recorded, such as a sync");
   }
   return {graph, {dependencies, count}};
 }
@@ -186,23 +186,19 @@ CUresult Capture::finish() {
     // The driver has destroyed the body but left it in its node, and would crash on meeting it again.
     tree.is_abandoned = true;
     tree.root->release_operands();
+    tree.root->invalidate();
   }
   return status;
 }
 
 void Capture::end() {
   const GraphLock lock(definition_);
-  const bool has_forks = !forks_.empty();
   const CUresult status = finish();
   if (status == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
     throw std::runtime_error(
         "the capture was invalidated by a call that failed or cannot be recorded, such as a sync; it has ended");
   }
   check(status, "cuStreamEndCapture");
-  if (has_forks) {
-    throw_status(CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
-                 "join every builder from a split before end_building; the capture has ended");
-  }
 }
 
 void Capture::abandon() noexcept {

@@ -1,0 +1,17 @@
+"""`Stream.capture`."""
+
+import contextlib
+from collections.abc import Iterator
+
+from cuspid._core import Graph, Stream
+from cuspid.core.graph._options import GraphCompleteOptions
+
+
+@contextlib.contextmanager
+def capture(stream: Stream, options: GraphCompleteOptions | None, mode: str) -> Iterator[Graph]:
+    """Yield a Graph that is closed until the block has ended well."""
+    graph = Graph._empty()
+    with contextlib.closing(stream.create_graph_builder()) as builder:
+        builder.begin_building(mode)
+        yield graph
+        graph._become(builder.end_building().complete(options))

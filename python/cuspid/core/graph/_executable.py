@@ -1,0 +1,93 @@
+"""What `graph[node]` gives: one node, to be changed in that Graph alone."""
+
+from collections.abc import Callable, Sequence
+from typing import SupportsInt
+
+from cuspid import _core
+from cuspid._core import Buffer, Event, Graph, GraphDefinition, GraphNode, Kernel, LaunchConfig
+
+
+class ExecutableGraphNode:
+    """A node inside a Graph. `update` needs every parameter, and affects later launches only."""
+
+    _graph: Graph
+    _node: GraphNode
+
+    def __init__(self, *_: object, **__: object) -> None:
+        raise RuntimeError(f"{type(self).__name__} cannot be instantiated directly; use graph[node]")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} graph={int(self._graph.handle):#x} node={int(self._node.handle or 0):#x}>"
+
+    def _update(self, *values: object) -> None:
+        self._graph._update_node(self._node, values)
+
+
+class _Switchable(ExecutableGraphNode):
+    @property
+    def is_enabled(self) -> bool:
+        return bool(self._graph._is_enabled(self._node))
+
+    def enable(self) -> None:
+        self._graph._set_enabled(self._node, True)
+
+    def disable(self) -> None:
+        """Make later launches skip the node, until `enable()`."""
+        self._graph._set_enabled(self._node, False)
+
+
+class ExecutableKernelNode(_Switchable):
+    def update(self, *, config: LaunchConfig, kernel: Kernel, args: Sequence[object]) -> None:
+        self._update(config, kernel, args)
+
+
+class ExecutableMemsetNode(_Switchable):
+    def update(
+        self, *, dst: Buffer | SupportsInt, value: object, width: int, height: int = 1, pitch: int = 0
+    ) -> None:
+        self._update(dst, value, width, height, pitch)
+
+
+class ExecutableMemcpyNode(_Switchable):
+    def update(self, *, dst: Buffer | SupportsInt, src: Buffer | SupportsInt, size: int) -> None:
+        self._update(dst, src, size)
+
+
+class ExecutableChildGraphNode(ExecutableGraphNode):
+    def update(self, child: GraphDefinition) -> None:
+        """Take the parameters of `child`, which must have the shape of the embedded graph."""
+        self._update(child)
+
+
+class ExecutableEventRecordNode(ExecutableGraphNode):
+    def update(self, event: Event) -> None:
+        self._update(event)
+
+
+class ExecutableEventWaitNode(ExecutableGraphNode):
+    def update(self, event: Event) -> None:
+        self._update(event)
+
+
+class ExecutableHostCallbackNode(ExecutableGraphNode):
+    def update(self, fn: Callable[..., object], *, user_data: int | bytes | None = None) -> None:
+        self._update(fn, user_data)
+
+
+_VIEWS: dict[type, type[ExecutableGraphNode]] = {
+    _core.KernelNode: ExecutableKernelNode,
+    _core.MemsetNode: ExecutableMemsetNode,
+    _core.MemcpyNode: ExecutableMemcpyNode,
+    _core.ChildGraphNode: ExecutableChildGraphNode,
+    _core.EventRecordNode: ExecutableEventRecordNode,
+    _core.EventWaitNode: ExecutableEventWaitNode,
+    _core.HostCallbackNode: ExecutableHostCallbackNode,
+}
+
+
+def view_of(graph: Graph, node: GraphNode) -> ExecutableGraphNode:
+    if type(node) not in _VIEWS:
+        raise TypeError(f"{type(node).__name__} does not support updates in a Graph")
+    view = object.__new__(_VIEWS[type(node)])
+    view._graph, view._node = graph, node
+    return view
