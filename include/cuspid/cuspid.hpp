@@ -8,6 +8,8 @@
 #include "cuspid/device_memory_resource.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/event.hpp"
+#include "cuspid/graph_builder.hpp"
+#include "cuspid/graph_memory_resource.hpp"
 #include "cuspid/kernel.hpp"
 #include "cuspid/launch.hpp"
 #include "cuspid/legacy_pinned_memory_resource.hpp"

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "base/capture.hpp"
-#include "base/release_queue.hpp"
+#include "loader/release_queue.hpp"
 #include "base/stream_state.hpp"
 #include "graph/host_function.hpp"
 #include "graph/open_capture.hpp"

@@ -1,7 +1,7 @@
 #include "cuspid/graph.hpp"
 
 #include "base/capture.hpp"
-#include "base/release_queue.hpp"
+#include "loader/release_queue.hpp"
 #include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/capture.hpp"
-#include "base/release_queue.hpp"
+#include "loader/release_queue.hpp"
 #include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "base/release_queue.hpp"
+#include "loader/release_queue.hpp"
 
 namespace cuspid::detail {
 namespace {

@@ -12,12 +12,7 @@ void launch_with(const Stream& stream, const LaunchConfig& config, const Kernel&
   const detail::StreamScope scope(stream);
   detail::PackedArguments packed(kernel.state(), stream, arguments);
   const detail::DriverConfig driver_config(config, kernel, stream);
-  if (detail::any_capture_is_open()) [[unlikely]] {
-    detail::retain_if_capturing(scope.handle(), kernel.share());
-    for (const Argument& argument : arguments) {
-      if (argument.owner != nullptr) detail::retain_if_capturing(scope.handle(), *argument.owner);
-    }
-  }
+  detail::retain_if_capturing(scope.handle(), kernel, arguments);
   const CUresult status = CUSPID_CU_STATUS(cuLaunchKernelEx, driver_config.get(), detail::as_function(kernel),
                                            nullptr, packed.extra());
   if (status != CUDA_SUCCESS) [[unlikely]]

@@ -10,6 +10,7 @@
 #include "cuspid/native/symbols.hpp"
 #include "cuspid/version.hpp"
 #include "loader/entry.hpp"
+#include "loader/release_queue.hpp"
 
 namespace cuspid::detail {
 
@@ -36,6 +37,8 @@ inline void check(CUresult code, const char* call) {
 template <class DriverEntry, class... Arguments>
 void release(const char* call, DriverEntry& entry, Arguments... arguments) noexcept {
   if (driver_is_gone()) return;
+  if (in_host_callback) [[unlikely]]
+    return release_later(Owner(&entry, [=](DriverEntry* later) { release(call, *later, arguments...); }));
   const native::HostUnlocked unlocked;
   if (const CUresult code = entry(arguments...)) report_failed_release(code, call);
 }

@@ -2,15 +2,43 @@
 
 #include <cstdio>
 
-#include "base/context_state.hpp"
+#include "base/capture.hpp"
+#include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
 
 namespace cuspid::detail {
+namespace {
+
+/// CUDA cannot be called from a host callback, and a capturing stream takes no free and no wait.
+bool must_free_later(const Allocation& allocation) {
+  if (in_host_callback) return true;
+  if (!any_capture_is_open() || allocation.is_graph_memory) return false;
+  const StreamScope scope(allocation.deallocation_stream);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void free_later(Allocation& dying) {
+  auto heir = std::make_shared<Allocation>(dying.data, dying.size, std::move(dying.resource),
+                                           dying.deallocation_stream, std::move(dying.owner),
+                                           std::move(dying.resource_face));
+  heir->is_graph_memory = dying.is_graph_memory;
+  retry_release_later(std::move(heir));
+}
+
+}  // namespace
 
 Allocation::~Allocation() {
   if (!resource || driver_is_gone()) return;
   try {
+    if (must_free_later(*this)) [[unlikely]] {
+      free_later(*this);
+      return;
+    }
+    std::optional<RelaxedCaptureScope> relaxed;
+    if (any_capture_is_open()) relaxed.emplace();
     const native::HostUnlocked unlocked;
     resource->deallocate(data, size, deallocation_stream);
   } catch (const Error& error) {

@@ -16,6 +16,7 @@ struct Allocation {
   Owner owner = nullptr;
   Owner resource_face = nullptr;
   std::mutex stream_mutex{};
+  bool is_graph_memory = false;  ///< Its free may be recorded in a capture.
 
   ~Allocation();
 };

@@ -1,4 +1,4 @@
-#include "base/release_queue.hpp"
+#include "loader/release_queue.hpp"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/capture.hpp"
+#include "loader/entries/device.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -69,7 +69,8 @@ class ReleaseQueue {
       is_releasing_ = true;
     }
     if (!driver_is_gone()) {
-      const RelaxedCaptureScope relaxed;
+      CUstreamCaptureMode relaxed = CU_STREAM_CAPTURE_MODE_RELAXED;  // Spares the captures of other threads.
+      static_cast<void>(CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &relaxed));
       owner.reset();
     }
     const std::scoped_lock lock(mutex_);
