@@ -1,0 +1,184 @@
+"""Graphs keep alive what they use, for as long as they use it and no longer."""
+
+import gc
+
+import numpy as np
+import pytest
+
+from support import Gate, core, output_of, target
+
+graphs = target("core.graph")
+pytestmark = pytest.mark.cuspid_only
+
+
+def test_a_replay_does_not_touch_a_later_allocation(stream, kernels, one, cell, read):
+    temporary = cell()
+    address = temporary.handle
+    with stream.capture() as graph:
+        core.launch(stream, one, kernels.add, temporary, 5)
+    del temporary
+    gc.collect()
+    later = cell(1)
+    graph.launch(stream)
+    assert later.handle != address
+    assert read(later) == 1
+
+
+def test_a_captured_kernel_keeps_its_code(stream, one, cell, read):
+    x = cell()
+    with stream.capture() as graph:
+        program = core.Program('extern "C" __global__ void set(int* x) { *x = 77; }', "c++")
+        core.launch(stream, one, program.compile("cubin").get_kernel("set"), x)
+    del program
+    graph.launch(stream)
+    assert read(x) == 77
+
+
+def by_capture(queue):
+    def build(stream, kernel, one, buffer):
+        builder = stream.create_graph_builder().begin_building()
+        queue(builder, kernel, one, buffer)
+        return builder.end_building().graph_definition
+
+    return build
+
+
+def by_definition(add):
+    return lambda stream, kernel, one, buffer: add(graphs.GraphDefinition(), kernel, one, buffer).graph
+
+
+def on_a_fork(builder, kernel, one, buffer):
+    core.launch(builder.split(2)[1], one, kernel, buffer, 1)
+
+
+def in_a_captured_body(builder, kernel, one, buffer):
+    core.launch(builder.if_then(builder.create_condition(1)).begin_building(), one, kernel, buffer, 1)
+
+
+def embedded(definition, kernel, one, buffer):
+    return definition.embed(graphs.GraphDefinition().launch(one, kernel, buffer, 1).graph)
+
+
+def embedded_in_a_body(definition, kernel, one, buffer):
+    node = definition.if_then(definition.create_condition(1))
+    embedded(node.then, kernel, one, buffer)
+    return node
+
+
+BUILDS = {
+    "captured launch": by_capture(lambda b, kernel, one, x: core.launch(b, one, kernel, x, 1)),
+    "captured fill": by_capture(lambda b, kernel, one, x: x.fill(np.int32(1), stream=b)),
+    "fork": by_capture(on_a_fork),
+    "captured body": by_capture(in_a_captured_body),
+    "launch": by_definition(lambda g, kernel, one, x: g.launch(one, kernel, x, 1)),
+    "owner": by_definition(lambda g, kernel, one, x: g.memset(x.handle, np.int32(1), 1, dst_owner=x)),
+    "embedded": by_definition(embedded),
+    "embedded in a body": by_definition(embedded_in_a_body),
+    "clone": lambda *given: BUILDS["launch"](*given).clone(),
+}
+
+
+@pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
+def test_an_operand_outlives_its_handles_until_the_last_launch_ends(stream, kernels, one, tracked, build):
+    operand = tracked()
+    buffer = operand.take()
+    definition = build(stream, kernels.add, one, buffer)
+    buffer.close()
+    graph = definition.instantiate()
+    graph.upload(stream)
+    with Gate(stream):
+        graph.launch(stream)
+        del graph, definition
+        assert operand.is_kept()
+    assert operand.is_released()
+    assert operand.values == [1]
+
+
+def test_an_operand_goes_with_the_last_node_that_uses_it(device, kernels, one, tracked):
+    operand, other = tracked(), tracked()
+    definition, buffer = graphs.GraphDefinition(), operand.take()
+    kernel, fill = definition.launch(one, kernels.add, buffer, 1), definition.memset(buffer, 0, 4)
+    del buffer
+    kernel.destroy()
+    fill.update(value=3)
+    assert operand.is_kept()
+    fill.update(dst=other.buffer)
+    assert operand.is_released()
+
+
+def test_a_graph_keeps_what_its_definition_has_dropped(stream, kernels, one, tracked):
+    operand = tracked()
+    node = graphs.GraphDefinition().launch(one, kernels.add, operand.take(), 1)
+    node.update(config=core.LaunchConfig(grid=2, block=1))
+    graph = node.graph.instantiate()
+    node.destroy()
+    assert operand.is_kept()
+    graph.close()
+    assert operand.is_released()
+
+
+@pytest.mark.parametrize("whole", [True, False], ids=["whole graph", "one node"])
+def test_an_update_drops_old_operands_after_their_launches(stream, kernels, one, tracked, cell, whole):
+    old, new = tracked(), tracked()
+    node = graphs.GraphDefinition().launch(one, kernels.add, tracked().buffer, 0)
+    graph = node.graph.instantiate()
+
+    def update(buffer):
+        if whole:
+            graph.update(graphs.GraphDefinition().launch(one, kernels.add, buffer, 1).graph)
+        else:
+            graph[node].update(config=one, kernel=kernels.add, args=(buffer, 1))
+
+    update(old.take())
+    graph.upload(stream)
+    with Gate(stream):
+        graph.launch(stream)
+        update(new.take())
+        assert old.is_kept()
+    assert old.is_released()
+    with Gate(stream):
+        graph.launch(stream)
+        graph.close()
+        assert new.is_kept()
+    assert new.is_released()
+    assert (old.values, new.values) == ([1], [1])
+
+
+def test_a_failed_capture_and_a_refused_node_keep_nothing(stream, kernels, one, tracked):
+    captured, refused = tracked(), tracked()
+    with pytest.raises(KeyError), stream.capture():
+        core.launch(stream, one, kernels.add, captured.take(), 1)
+        raise KeyError
+    definition = graphs.GraphDefinition()
+    with pytest.raises(Exception, match="limit"):
+        definition.launch(core.LaunchConfig(grid=1, block=2048), kernels.add, refused.take(), 1)
+    assert captured.is_released()
+    assert refused.is_released()
+
+
+@pytest.mark.parametrize("mode", ["global", "relaxed"])
+def test_buffers_dropped_during_a_capture_spare_it(device, stream, cell, capfd, mode):
+    host = core.LegacyPinnedMemoryResource()
+    dropped = [cell(), host.allocate(4, stream=stream), host.allocate(4, stream=device.create_stream())]
+    with stream.capture(mode=mode) as graph:
+        dropped.clear()
+    assert graph.definition.nodes() == set()
+    assert capfd.readouterr().err == ""
+
+
+def test_a_script_can_end_with_graphs_and_callbacks_under_way(device):
+    script = """
+        import time
+        from support import core
+        stream = core.Device().create_stream()
+        x = core.Device().allocate(4, stream=stream)
+        with stream.capture() as graph:
+            x.fill(1, stream=stream)
+            stream.callback(lambda: time.sleep(0.01))
+        for _ in range(20):
+            graph.launch(stream)
+        builder = core.Device().create_graph_builder().begin_building()
+        x.fill(1, stream=builder.split(2)[1])
+        print("done")
+    """
+    assert output_of(script) == "done"
