@@ -72,7 +72,8 @@ class CUSPID_API GraphDefinition {
 
  private:
   friend detail::GraphAccess;
-  GraphDefinition(std::shared_ptr<detail::GraphTree> tree, std::shared_ptr<detail::GraphRecord> record) noexcept
+  GraphDefinition(std::shared_ptr<detail::GraphTree> tree,
+                  std::shared_ptr<detail::GraphRecord> record) noexcept
       : tree_(std::move(tree)), record_(std::move(record)) {}
 
   std::shared_ptr<detail::GraphTree> tree_;

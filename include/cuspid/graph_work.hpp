@@ -37,7 +37,8 @@ struct Memory {
   Owner owner;                  ///< Kept alive by the graph.
   std::size_t size = SIZE_MAX;  ///< Work that reaches further is refused.
 
-  Memory(const Buffer& buffer) : address(buffer.checked_native()), owner(buffer.share()), size(buffer.size()) {}
+  Memory(const Buffer& buffer)
+      : address(buffer.checked_native()), owner(buffer.share()), size(buffer.size()) {}
   Memory(void* start, Owner keeps = nullptr) noexcept : address(start), owner(std::move(keeps)) {}
 };
 

@@ -46,7 +46,8 @@ void GraphBuilder::begin_building(CaptureMode mode) const {
 
 void GraphBuilder::end_building() const {
   const detail::BuilderState& self = state();
-  if (!self.capture || !self.capture->is_open()) throw std::runtime_error("the graph builder is not building");
+  if (!self.capture || !self.capture->is_open())
+    throw std::runtime_error("the graph builder is not building");
   if (self.is_fork) throw std::runtime_error("a forked builder cannot end the building; join it instead");
   self.capture->end();
 }
@@ -61,7 +62,8 @@ bool GraphBuilder::is_building() const {
 
 GraphDefinition GraphBuilder::definition() const {
   const detail::BuilderState& self = state();
-  if (self.is_fork) throw std::runtime_error("a forked builder has no graph of its own; ask the one it came from");
+  if (self.is_fork)
+    throw std::runtime_error("a forked builder has no graph of its own; ask the one it came from");
   if (self.body) return *self.body;
   if (!self.capture) throw std::runtime_error("there is no graph before begin_building");
   static_cast<void>(is_building());  // Throws for an invalidated capture.
@@ -75,7 +77,8 @@ GraphDefinition GraphBuilder::finished_definition() const {
 
 GraphBuilder GraphBuilder::fork() const {
   const Stream forked = open_capture(*this, "split").fork(stream());
-  return {std::make_shared<detail::BuilderState>(forked, std::nullopt, state().capture, true), forked.native()};
+  return {std::make_shared<detail::BuilderState>(forked, std::nullopt, state().capture, true),
+          forked.native()};
 }
 
 std::size_t GraphBuilder::join(std::span<GraphBuilder> builders) {

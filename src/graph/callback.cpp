@@ -3,10 +3,10 @@
 #include <cstdio>
 
 #include "base/capture.hpp"
-#include "loader/release_queue.hpp"
 #include "base/stream_state.hpp"
 #include "graph/host_function.hpp"
 #include "graph/open_capture.hpp"
+#include "loader/release_queue.hpp"
 
 namespace cuspid {
 namespace {
@@ -89,7 +89,8 @@ void enqueue_callback(const Stream& stream, HostFunction function) {
 
 void when_done(const Stream& stream, Notification notify) {
   if (!notify) throw std::invalid_argument("the notification is empty");
-  if (stream.is_capturing()) throw std::runtime_error("a capturing stream runs no work that could be awaited");
+  if (stream.is_capturing())
+    throw std::runtime_error("a capturing stream runs no work that could be awaited");
   const detail::StreamScope scope(stream);
   auto stored = std::make_unique<Notification>(std::move(notify));
   // Unlike cuLaunchHostFunc, this also calls back after a fault.

@@ -36,7 +36,8 @@ std::vector<CUgraphNode> dependency_handles(const GraphDefinition& graph, std::s
 }  // namespace
 
 GraphDefinition::GraphDefinition() : GraphDefinition(adopt_graph(create_graph(), std::nullopt)) {}
-GraphDefinition::GraphDefinition(const Context& context) : GraphDefinition(adopt_graph(create_graph(), context)) {}
+GraphDefinition::GraphDefinition(const Context& context)
+    : GraphDefinition(adopt_graph(create_graph(), context)) {}
 
 CUgraph GraphDefinition::native() const noexcept { return record_->handle; }
 
@@ -48,8 +49,8 @@ GraphNode GraphDefinition::add(const Work& work, std::span<const GraphNode> afte
   detail::DriverNode made(work, context);
   detail::PendingUses uses(*this, made);
   CUgraphNode handle = nullptr;
-  made.check(CUSPID_CU_STATUS(cuGraphAddNode, &handle, graph, dependencies.data(), nullptr, dependencies.size(),
-                              made.params()),
+  made.check(CUSPID_CU_STATUS(cuGraphAddNode, &handle, graph, dependencies.data(), nullptr,
+                              dependencies.size(), made.params()),
              "cuGraphAddNode");
   GraphNode node = GraphAccess::new_node(*this, handle, made.params()->type);
   uses.commit(node);
@@ -106,7 +107,8 @@ GraphDefinition GraphDefinition::clone() const {
 void GraphDefinition::debug_dot_print(const std::filesystem::path& path, unsigned flags) const {
   const detail::GraphLock lock(*this);
   CUgraph graph = detail::checked_handle(*this);
-  if (path.native().find('\0') != std::string::npos) throw std::invalid_argument("the path holds a NUL character");
+  if (path.native().find('\0') != std::string::npos)
+    throw std::invalid_argument("the path holds a NUL character");
   if (!std::ofstream(path)) {  // The driver would not say what is wrong with it.
     throw std::filesystem::filesystem_error("cannot write the graph", path, {errno, std::generic_category()});
   }

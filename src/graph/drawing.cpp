@@ -33,7 +33,8 @@ Picture draw_text(std::string text) {
     const bool is_plain = letter >= ' ' && letter <= '~' && letter != '<' && letter != '>' && letter != '&';
     escaped += is_plain ? std::string(1, letter) : concat("&#", letter >= ' ' ? int{letter} : int{'?'}, ';');
   }
-  return {static_cast<int>(text.size()) * character_width, line_height, concat("<text y='12'>", escaped, "</text>")};
+  return {static_cast<int>(text.size()) * character_width, line_height,
+          concat("<text y='12'>", escaped, "</text>")};
 }
 
 /// Centres the parts one below the other.
@@ -167,7 +168,8 @@ class Painter {
     Box& box = boxes[index];
     if (box.row >= 0) return box.row;
     box.row = 0;  // Marks it as met, which ends a cycle.
-    for (const std::size_t predecessor : box.predecessors) box.row = std::max(box.row, row_of(boxes, predecessor) + 1);
+    for (const std::size_t predecessor : box.predecessors)
+      box.row = std::max(box.row, row_of(boxes, predecessor) + 1);
     return box.row;
   }
 
@@ -208,8 +210,8 @@ class Painter {
         const int swing = (from.x + to.x < 0 ? -1 : 1) * (whole.width * 2 / 3 + row_gap);
         const bool is_long = to.row != from.row + 1;
         if (is_long) reach = std::max(reach, std::abs(swing));
-        whole.markup += concat("<path fill='none' stroke='#555' marker-end='url(#cuspid-arrow)' d='M", from.x, ' ',
-                               start, 'C', is_long ? swing : from.x, ' ', start + row_gap / 2, ' ',
+        whole.markup += concat("<path fill='none' stroke='#555' marker-end='url(#cuspid-arrow)' d='M", from.x,
+                               ' ', start, 'C', is_long ? swing : from.x, ' ', start + row_gap / 2, ' ',
                                is_long ? swing : to.x, ' ', to.y - row_gap / 2, ' ', to.x, ' ', to.y, "'/>");
       }
     }

@@ -89,7 +89,8 @@ void DriverNode::take_attributes(const CUlaunchConfig& config) {
       throw std::invalid_argument(
           "a kernel node takes no programmatic_event or launch_completion_event; capture the launch instead");
     }
-    if (attribute.id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) attributes_.push_back(attribute);
+    if (attribute.id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+      attributes_.push_back(attribute);
   }
   if (attributes_.empty()) return;
   // The driver checks them only on a node that exists, and not every graph lets a node be taken back.
@@ -133,7 +134,8 @@ LaunchConfig attributes_of(const GraphNode& node) {
 
 CUdeviceptr DriverNode::use(const work::Memory& memory, std::size_t extent, const char* role) {
   if (extent > memory.size)
-    fail<std::invalid_argument>("the node reaches ", extent, " bytes into its ", role, ", which has ", memory.size);
+    fail<std::invalid_argument>("the node reaches ", extent, " bytes into its ", role, ", which has ",
+                                memory.size);
   operands_.push_back({.owner = &memory.owner, .size = memory.size});
   return reinterpret_cast<CUdeviceptr>(memory.address);
 }
@@ -145,7 +147,8 @@ void DriverNode::translate(const work::Fill& fill) {
   if (size < 4 && fill.value >> (8 * size) != 0)
     fail<std::overflow_error>("the fill value ", fill.value, " does not fit in ", 8 * size, " bits");
   if (fill.width == 0 || fill.height == 0)
-    fail<std::invalid_argument>("a fill needs a width and a height of 1 or more, got ", fill.width, " and ", fill.height);
+    fail<std::invalid_argument>("a fill needs a width and a height of 1 or more, got ", fill.width, " and ",
+                                fill.height);
   params_.type = CU_GRAPH_NODE_TYPE_MEMSET;
   params_.memset = {.dst = use(fill.destination, extent_of(fill), "destination"),
                     .pitch = fill.pitch,
@@ -155,8 +158,8 @@ void DriverNode::translate(const work::Fill& fill) {
                     .height = fill.height,
                     .ctx = context_.native()};
   if (params_.memset.dst % size != 0) {
-    fail<std::invalid_argument>("the address ", native::hex(fill.destination.address), " is not aligned to the ",
-                                size, " bytes of the fill value");
+    fail<std::invalid_argument>("the address ", native::hex(fill.destination.address),
+                                " is not aligned to the ", size, " bytes of the fill value");
   }
 }
 
@@ -188,7 +191,8 @@ void DriverNode::translate(const work::Allocate& allocate) {
     pool.location.id = (allocate.device ? Device(*allocate.device) : context_.device()).ordinal();
   }
   for (const int peer : allocate.peer_access)
-    peers_.push_back({{CU_MEM_LOCATION_TYPE_DEVICE, {Device(peer).ordinal()}}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+    peers_.push_back(
+        {{CU_MEM_LOCATION_TYPE_DEVICE, {Device(peer).ordinal()}}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
   params_.alloc.accessDescs = peers_.data();
   params_.alloc.accessDescCount = peers_.size();
   params_.alloc.bytesize = allocate.size;
@@ -227,9 +231,12 @@ void DriverNode::translate(const work::Call& call) {
 
 void DriverNode::translate(const work::Conditional& conditional) {
   using enum work::ConditionalKind;
-  const std::size_t most = conditional.kind == switch_on ? most_switch_bodies : conditional.kind == if_then ? 2 : 1;
+  const std::size_t most = conditional.kind == switch_on ? most_switch_bodies
+                           : conditional.kind == if_then ? 2
+                                                         : 1;
   if (conditional.bodies < 1 || conditional.bodies > most)
-    fail<std::invalid_argument>("this conditional node takes 1 to ", most, " bodies, got ", conditional.bodies);
+    fail<std::invalid_argument>("this conditional node takes 1 to ", most, " bodies, got ",
+                                conditional.bodies);
   if ((conditional.kind == switch_on || conditional.bodies == 2) && driver_version() < Version{12, 8}) {
     fail<FunctionNotFound>("Driver version ", driver_version().str(),
                            " has no else and switch nodes; they need 12.8 or later");
@@ -254,7 +261,9 @@ void DriverNode::check(CUresult status, const char* call) const {
   if (std::holds_alternative<work::Conditional>(work_))
     rule = "a condition serves one node, in the graph that created it or in one nested there";
   if (std::holds_alternative<work::Embed>(work_))
-    rule = "an embedded graph cannot allocate, free or have conditional nodes, and an update must keep its shape";
+    rule =
+        "an embedded graph cannot allocate, free or have conditional nodes, and an update must keep its "
+        "shape";
   if (std::holds_alternative<work::Free>(work_))
     rule = "only memory from an allocation node can be freed, once, and after that node";
   if (rule != nullptr) throw_status(status, concat(call, " failed: ", rule));
@@ -264,10 +273,11 @@ void DriverNode::check(CUresult status, const char* call) const {
 void DriverNode::check_can_replace(const GraphNode& node) const {
   using enum NodeType;
   if (static_cast<NodeType>(params_.type) != node.type()) {
-    fail<TypeMismatch>("a node cannot change its type: it has CUgraphNodeType ", static_cast<int>(node.type()),
-                       ", and the new work ", static_cast<int>(params_.type));
+    fail<TypeMismatch>("a node cannot change its type: it has CUgraphNodeType ",
+                       static_cast<int>(node.type()), ", and the new work ", static_cast<int>(params_.type));
   }
-  if (const NodeType type = node.type(); type == empty || type == allocation || type == free || type == conditional)
+  if (const NodeType type = node.type();
+      type == empty || type == allocation || type == free || type == conditional)
     throw TypeMismatch("empty, allocation, free and conditional nodes cannot be updated");
 }
 

@@ -1,11 +1,11 @@
 #include "cuspid/graph.hpp"
 
 #include "base/capture.hpp"
-#include "loader/release_queue.hpp"
 #include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
 #include "graph/driver_node.hpp"
+#include "loader/release_queue.hpp"
 
 namespace cuspid {
 
@@ -77,14 +77,14 @@ const char* explain(CUgraphExecUpdateResult result) {
       return "a kernel cannot replace the old one (CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE)";
     case CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED:
       return "the attributes of a kernel node differ (CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED)";
-    default:
-      return "the driver gave no reason (CU_GRAPH_EXEC_UPDATE_ERROR)";
+    default: return "the driver gave no reason (CU_GRAPH_EXEC_UPDATE_ERROR)";
   }
 }
 
 CUDA_GRAPH_INSTANTIATE_PARAMS instantiate_params(const GraphOptions& options) {
   if (options.auto_free_on_launch && options.device_launch) {
-    detail::throw_status(CUDA_ERROR_INVALID_VALUE, "auto_free_on_launch and device_launch cannot be combined");
+    detail::throw_status(CUDA_ERROR_INVALID_VALUE,
+                         "auto_free_on_launch and device_launch cannot be combined");
   }
   CUDA_GRAPH_INSTANTIATE_PARAMS params{};
   if (options.auto_free_on_launch) params.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
@@ -141,7 +141,8 @@ void detail::GraphState::retire(std::vector<Owner> operands) {
 
 void detail::GraphState::retire_node_operands() {
   std::vector<Owner> all;
-  for (auto& [_, operands] : std::exchange(node_operands, {})) std::ranges::move(operands, std::back_inserter(all));
+  for (auto& [_, operands] : std::exchange(node_operands, {}))
+    std::ranges::move(operands, std::back_inserter(all));
   retire(std::move(all));
   marks_launches = false;
 }
@@ -164,7 +165,8 @@ void Graph::launch(const Stream& stream) const {
   detail::GraphState& graph = state();
   const detail::StreamScope scope(stream);
   if (detail::any_capture_is_open() && stream.is_capturing()) [[unlikely]]
-    throw std::runtime_error("a Graph cannot be launched on a capturing stream; embed its definition instead");
+    throw std::runtime_error(
+        "a Graph cannot be launched on a capturing stream; embed its definition instead");
   if (graph.marks_launches.load(std::memory_order_relaxed)) [[unlikely]]
     return launch_and_mark(graph, stream);
   check_launch(CUSPID_CU_STATUS(cuGraphLaunch, graph.handle, scope.handle()));
@@ -182,7 +184,8 @@ void Graph::update(const GraphDefinition& source) const {
   const StateLock lock(graph);
   const detail::ContextScope scope(detail::context_of(source));
   CUgraphExecUpdateResultInfo info{};
-  const CUresult status = CUSPID_CU_STATUS(cuGraphExecUpdate, graph.handle, detail::finished_handle(source), &info);
+  const CUresult status =
+      CUSPID_CU_STATUS(cuGraphExecUpdate, graph.handle, detail::finished_handle(source), &info);
   if (status == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
     detail::throw_status(status, concat("Graph update failed: ", explain(info.result)));
   detail::check(status, "cuGraphExecUpdate");
@@ -194,7 +197,8 @@ void Graph::check_contains(const GraphNode& node) const {
   const Owner original = state().original.lock();
   detail::checked_handle(node);
   if (original.get() != &GraphAccess::tree(node.graph()))
-    throw std::invalid_argument("the node is not part of the definition that this Graph was instantiated from");
+    throw std::invalid_argument(
+        "the node is not part of the definition that this Graph was instantiated from");
 }
 
 void Graph::update(const GraphNode& node, const Work& work) const {
@@ -225,8 +229,9 @@ void Graph::update(const GraphNode& node, const Work& work) const {
   if (kept == operands) return;
   graph.marks_launches = true;
   if (graph.is_for_device) {  // No event can follow a launch that a kernel makes.
-    std::ranges::copy_if(operands, std::back_inserter(kept),
-                         [&](const Owner& operand) { return std::ranges::find(kept, operand) == kept.end(); });
+    std::ranges::copy_if(operands, std::back_inserter(kept), [&](const Owner& operand) {
+      return std::ranges::find(kept, operand) == kept.end();
+    });
   } else {
     graph.retire(std::exchange(kept, std::move(operands)));
   }

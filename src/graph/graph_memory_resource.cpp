@@ -34,7 +34,8 @@ void GraphMemoryResource::deallocate(void* data, std::size_t /*size*/, const Str
 
 std::uint64_t GraphMemoryResource::usage(GraphMemoryUsage which) const {
   cuuint64_t bytes = 0;
-  CUSPID_CU(cuDeviceGetGraphMemAttribute, device_.ordinal(), static_cast<CUgraphMem_attribute>(which), &bytes);
+  CUSPID_CU(cuDeviceGetGraphMemAttribute, device_.ordinal(), static_cast<CUgraphMem_attribute>(which),
+            &bytes);
   return bytes;
 }
 

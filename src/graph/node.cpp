@@ -81,9 +81,11 @@ void GraphNode::add_dependency(const GraphNode& predecessor) const {
   const detail::GraphLock lock(graph_);
   CUgraphNode to = detail::checked_handle(*this);
   CUgraphNode from = detail::checked_handle(predecessor);
-  if (predecessor.graph_ != graph_) throw std::invalid_argument("a node can only wait for nodes of its own graph");
+  if (predecessor.graph_ != graph_)
+    throw std::invalid_argument("a node can only wait for nodes of its own graph");
   if (from == to) throw std::invalid_argument("a node cannot wait for itself");
-  if (!find_edge(predecessor, *this)) CUSPID_CU(cuGraphAddDependencies, graph_.native(), &from, &to, nullptr, 1);
+  if (!find_edge(predecessor, *this))
+    CUSPID_CU(cuGraphAddDependencies, graph_.native(), &from, &to, nullptr, 1);
 }
 
 void GraphNode::remove_dependency(const GraphNode& predecessor) const {
@@ -144,7 +146,8 @@ void GraphNode::destroy() const {
     detail::throw_status(status, "no node can be removed from a graph that allocates or frees memory");
   detail::check(status, "cuGraphDestroyNode");
   detail::GraphRecord& graph = GraphAccess::record(graph_);
-  for (const detail::OperandUse& use : std::exchange(record_->uses, {})) graph.operands.release(graph.handle, use.key);
+  for (const detail::OperandUse& use : std::exchange(record_->uses, {}))
+    graph.operands.release(graph.handle, use.key);
   record_->invalidate();
   graph.nodes.erase(handle);
 }

@@ -14,26 +14,16 @@ class WorkReader {
 
   [[nodiscard]] Work read() const {
     switch (node_.type()) {
-      case NodeType::kernel:
-        return launch();
-      case NodeType::memcpy:
-        return copy();
-      case NodeType::memset:
-        return fill();
-      case NodeType::host:
-        return call();
-      case NodeType::child_graph:
-        return work::Embed{node_.children().front()};
-      case NodeType::empty:
-        return work::Empty{};
-      case NodeType::event_wait:
-        return work::Wait{event()};
-      case NodeType::event_record:
-        return work::Record{event()};
-      case NodeType::allocation:
-        return allocate();
-      case NodeType::free:
-        return free();
+      case NodeType::kernel: return launch();
+      case NodeType::memcpy: return copy();
+      case NodeType::memset: return fill();
+      case NodeType::host: return call();
+      case NodeType::child_graph: return work::Embed{node_.children().front()};
+      case NodeType::empty: return work::Empty{};
+      case NodeType::event_wait: return work::Wait{event()};
+      case NodeType::event_record: return work::Record{event()};
+      case NodeType::allocation: return allocate();
+      case NodeType::free: return free();
       case NodeType::conditional:
         if (record_.conditional) return *record_.conditional;
     }
@@ -81,8 +71,8 @@ class WorkReader {
     std::vector<Argument> values;
     std::vector<Owner> owners(parameters.size());
     for (std::size_t i = 0; i < parameters.size(); ++i) {
-      const std::byte* bytes =
-          packed != nullptr ? packed + parameters[i].offset : static_cast<const std::byte*>(params.kernelParams[i]);
+      const std::byte* bytes = packed != nullptr ? packed + parameters[i].offset
+                                                 : static_cast<const std::byte*>(params.kernelParams[i]);
       owners[i] = operand(i + 2).owner;
       values.emplace_back(Argument::Kind::raw, std::span(bytes, parameters[i].size)).owner = &owners[i];
     }
@@ -92,15 +82,18 @@ class WorkReader {
   [[nodiscard]] Work copy() const {
     CUDA_MEMCPY3D range{};
     CUSPID_CU(cuGraphMemcpyNodeGetParams, handle_, &range);
-    const bool has_array = range.srcMemoryType == CU_MEMORYTYPE_ARRAY || range.dstMemoryType == CU_MEMORYTYPE_ARRAY;
-    if (has_array || range.Height > 1 || range.Depth > 1 || (range.srcY | range.srcZ | range.dstY | range.dstZ) != 0)
+    const bool has_array =
+        range.srcMemoryType == CU_MEMORYTYPE_ARRAY || range.dstMemoryType == CU_MEMORYTYPE_ARRAY;
+    if (has_array || range.Height > 1 || range.Depth > 1 ||
+        (range.srcY | range.srcZ | range.dstY | range.dstZ) != 0)
       return work::Unknown{};
     const auto start = [](CUmemorytype type, const void* host, CUdeviceptr device) {
       return type == CU_MEMORYTYPE_HOST ? reinterpret_cast<CUdeviceptr>(host) : device;
     };
-    return work::Copy{operand(1, start(range.dstMemoryType, range.dstHost, range.dstDevice) + range.dstXInBytes),
-                      operand(2, start(range.srcMemoryType, range.srcHost, range.srcDevice) + range.srcXInBytes),
-                      range.WidthInBytes};
+    return work::Copy{
+        operand(1, start(range.dstMemoryType, range.dstHost, range.dstDevice) + range.dstXInBytes),
+        operand(2, start(range.srcMemoryType, range.srcHost, range.srcDevice) + range.srcXInBytes),
+        range.WidthInBytes};
   }
 
   [[nodiscard]] Work fill() const {
@@ -108,13 +101,15 @@ class WorkReader {
     CUSPID_CU(cuGraphMemsetNodeGetParams, handle_, &params);
     // A capture may repeat a narrow value across the word.
     const std::uint32_t value = params.value & (UINT32_MAX >> (32 - 8 * params.elementSize));
-    return work::Fill{operand(1, params.dst), value, params.elementSize, params.width, params.height, params.pitch};
+    return work::Fill{operand(1, params.dst), value,         params.elementSize,
+                      params.width,           params.height, params.pitch};
   }
 
   [[nodiscard]] Work call() const {
     CUDA_HOST_NODE_PARAMS params{};
     CUSPID_CU(cuGraphHostNodeGetParams, handle_, &params);
-    if (params.fn == &detail::run_host_function) return work::Call{*static_cast<HostFunction*>(params.userData)};
+    if (params.fn == &detail::run_host_function)
+      return work::Call{*static_cast<HostFunction*>(params.userData)};
     return work::Call{CFunction{params.fn, params.userData}};
   }
 

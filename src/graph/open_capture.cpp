@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/capture.hpp"
-#include "loader/release_queue.hpp"
 #include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
+#include "loader/release_queue.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -38,8 +38,8 @@ class OpenCaptures {
     CUstreamCaptureStatus status{};
     CUgraph graph = nullptr;
     // A failure is left to the call that follows, which will meet it too.
-    if (CUSPID_CU_STATUS(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr, nullptr) !=
-            CUDA_SUCCESS ||
+    if (CUSPID_CU_STATUS(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr,
+                         nullptr) != CUDA_SUCCESS ||
         status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
       return std::nullopt;
     }
@@ -64,7 +64,8 @@ class OpenCaptures {
  private:
   static bool holds(const GraphRecord& outer, const GraphRecord& inner) {
     return &outer == &inner || std::ranges::any_of(outer.nodes, [&](const auto& node) {
-      return std::ranges::any_of(node.second->children, [&](const auto& child) { return holds(*child, inner); });
+      return std::ranges::any_of(node.second->children,
+                                 [&](const auto& child) { return holds(*child, inner); });
     });
   }
 
@@ -111,7 +112,8 @@ CapturePoint capture_point(CUstream stream) {
   if (status == CU_STREAM_CAPTURE_STATUS_NONE) throw std::runtime_error("the stream is not building a graph");
   if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
     throw std::runtime_error(
-        "the capture is in an invalidated state, after a call that failed or cannot be recorded, such as a sync");
+        "the capture is in an invalidated state, after a call that failed or cannot be recorded, such as a "
+        "sync");
   }
   return {graph, {dependencies, count}};
 }
@@ -196,7 +198,8 @@ void Capture::end() {
   const CUresult status = finish();
   if (status == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
     throw std::runtime_error(
-        "the capture was invalidated by a call that failed or cannot be recorded, such as a sync; it has ended");
+        "the capture was invalidated by a call that failed or cannot be recorded, such as a sync; it has "
+        "ended");
   }
   check(status, "cuStreamEndCapture");
 }

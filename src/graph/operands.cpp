@@ -60,9 +60,11 @@ void Operands::hold(CUgraph graph, const Owner& operand, const void* handle) {
   if (is_exempt(operand.get())) return;
   auto made = std::make_unique<Retained>(operand, handle);
   CUuserObject object = nullptr;
-  CUSPID_CU(cuUserObjectCreate, &object, made.get(), &Retained::destroy, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  CUSPID_CU(cuUserObjectCreate, &object, made.get(), &Retained::destroy, 1,
+            CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   const Retained* retained = made.release();
-  const CUresult status = CUSPID_CU_STATUS(cuGraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  const CUresult status =
+      CUSPID_CU_STATUS(cuGraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
   if (status != CUDA_SUCCESS) CUSPID_CU_RELEASE(cuUserObjectRelease, object, 1U);
   check(status, "cuGraphRetainUserObject");
   entries_.emplace(operand.get(), Entry{object, &retained->owner, 1});

@@ -52,7 +52,8 @@ GraphNode GraphAccess::node(const GraphDefinition& graph, CUgraphNode handle) {
   return found;
 }
 
-std::vector<GraphNode> GraphAccess::nodes(const GraphDefinition& graph, std::span<const CUgraphNode> handles) {
+std::vector<GraphNode> GraphAccess::nodes(const GraphDefinition& graph,
+                                          std::span<const CUgraphNode> handles) {
   std::vector<GraphNode> found;
   found.reserve(handles.size());
   for (CUgraphNode handle : handles) found.push_back(node(graph, handle));

@@ -16,7 +16,8 @@ bool must_free_later(const Allocation& allocation) {
   if (!any_capture_is_open() || allocation.is_graph_memory) return false;
   const StreamScope scope(allocation.deallocation_stream);
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+  return CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &status) ==
+             CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
          status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 

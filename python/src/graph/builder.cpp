@@ -14,7 +14,9 @@ decltype(auto) with_builder(const BuilderObject& self, const Body& body) {
   return unlocked([&] { return std::invoke(body, builder); });
 }
 
-nb::object builder_object(const GraphBuilder& builder) { return wrap(BuilderObject{builder, wrap(builder.stream())}); }
+nb::object builder_object(const GraphBuilder& builder) {
+  return wrap(BuilderObject{builder, wrap(builder.stream())});
+}
 
 void close_builder(BuilderObject& self) {
   self.builder.close();
@@ -25,16 +27,19 @@ CaptureMode mode_argument(nb::handle mode) {
   if (mode.equal(nb::str("relaxed"))) return CaptureMode::relaxed;
   if (mode.equal(nb::str("global"))) return CaptureMode::global;
   if (mode.equal(nb::str("thread_local"))) return CaptureMode::this_thread;
-  fail<std::invalid_argument>("Unsupported build mode ", repr_of(mode), "; use 'global', 'thread_local' or 'relaxed'");
+  fail<std::invalid_argument>("Unsupported build mode ", repr_of(mode),
+                              "; use 'global', 'thread_local' or 'relaxed'");
 }
 
 nb::tuple split_builder(nb::pointer_and_handle<BuilderObject> self, nb::handle count) {
   constexpr std::int64_t most = 1 << 16;
   const std::int64_t total = integer_argument(count, "count");
-  if (total < 2 || total > most) fail<std::invalid_argument>("Invalid split count ", total, ": it must be in [2, ", most, ']');
+  if (total < 2 || total > most)
+    fail<std::invalid_argument>("Invalid split count ", total, ": it must be in [2, ", most, ']');
   nb::list builders;
   builders.append(self.h);
-  for (std::int64_t i = 1; i < total; ++i) builders.append(builder_object(with_builder(*self.p, &GraphBuilder::fork)));
+  for (std::int64_t i = 1; i < total; ++i)
+    builders.append(builder_object(with_builder(*self.p, &GraphBuilder::fork)));
   return nb::tuple(builders);
 }
 
@@ -42,9 +47,11 @@ nb::object join_builders(const nb::args& objects) {
   std::vector<BuilderObject*> builders;
   for (const nb::handle object : objects) {
     builders.push_back(instance<BuilderObject>(object));
-    if (builders.back() == nullptr) fail<TypeMismatch>("join takes GraphBuilder instances, got ", class_of(object));
+    if (builders.back() == nullptr)
+      fail<TypeMismatch>("join takes GraphBuilder instances, got ", class_of(object));
   }
-  if (builders.size() < 2) fail<std::invalid_argument>("join needs at least two builders, got ", builders.size());
+  if (builders.size() < 2)
+    fail<std::invalid_argument>("join needs at least two builders, got ", builders.size());
   std::vector<GraphBuilder> copies;
   copies.reserve(builders.size());
   for (const BuilderObject* object : builders) copies.push_back(object->builder);
@@ -55,10 +62,12 @@ nb::object join_builders(const nb::args& objects) {
   return objects[kept];
 }
 
-nb::tuple branch(const BuilderObject& self, work::ConditionalKind kind, nb::handle condition, std::size_t bodies) {
+nb::tuple branch(const BuilderObject& self, work::ConditionalKind kind, nb::handle condition,
+                 std::size_t bodies) {
   const work::Conditional conditional = conditional_work(kind, condition, bodies);
   nb::list builders;
-  for (const GraphBuilder& body : with_builder(self, [&](const GraphBuilder& it) { return it.branch(conditional); }))
+  for (const GraphBuilder& body :
+       with_builder(self, [&](const GraphBuilder& it) { return it.branch(conditional); }))
     builders.append(builder_object(body));
   return nb::tuple(builders);
 }
@@ -78,18 +87,23 @@ void bind_branching(nb::class_<BuilderObject>& type) {
           "create_condition",
           [](Self self, nb::handle default_value) {
             const auto value = optional_integer<unsigned>(default_value, "default_value");
-            return with_builder(self, [&](const GraphBuilder& builder) { return builder.create_condition(value); });
+            return with_builder(self,
+                                [&](const GraphBuilder& builder) { return builder.create_condition(value); });
           },
-          "default_value"_a = nb::none(), "A condition, reset to `default_value` at each launch if that is given.")
+          "default_value"_a = nb::none(),
+          "A condition, reset to `default_value` at each launch if that is given.")
       .def(
-          "if_then", [](Self self, nb::handle condition) { return nb::object(branch(self, if_then, condition, 1)[0]); },
+          "if_then",
+          [](Self self, nb::handle condition) { return nb::object(branch(self, if_then, condition, 1)[0]); },
           "condition"_a.none(), "A builder for work that runs if the condition is not 0.")
       .def(
           "if_else", [](Self self, nb::handle condition) { return branch(self, if_then, condition, 2); },
           "condition"_a.none(), "Builders for work that runs if the condition is not 0, and if it is.")
       .def(
           "while_loop",
-          [](Self self, nb::handle condition) { return nb::object(branch(self, while_loop, condition, 1)[0]); },
+          [](Self self, nb::handle condition) {
+            return nb::object(branch(self, while_loop, condition, 1)[0]);
+          },
           "condition"_a.none(), "A builder for work that repeats until the condition is 0.")
       .def(
           "switch",
@@ -104,7 +118,8 @@ void bind_branching(nb::class_<BuilderObject>& type) {
 GraphDefinition source_argument(nb::handle source) {
   if (const GraphDefinition* definition = instance<GraphDefinition>(source)) return *definition;
   const BuilderObject* given = instance<BuilderObject>(source);
-  if (given == nullptr) fail<TypeMismatch>("expected GraphBuilder or GraphDefinition, got ", class_of(source));
+  if (given == nullptr)
+    fail<TypeMismatch>("expected GraphBuilder or GraphDefinition, got ", class_of(source));
   return with_builder(*given, [](const GraphBuilder& builder) {
     if (!builder.has_ended()) throw std::invalid_argument("the source graph has not finished building");
     return builder.definition();
@@ -123,9 +138,10 @@ void bind_graph_builder(nb::module_& m) {
   bind_branching(type);
   type.def("__init__",
            [](nb::handle, const nb::args&, const nb::kwargs&) {
-             PyErr_SetString(PyExc_NotImplementedError,
-                             "GraphBuilder cannot be instantiated directly; use Device.create_graph_builder or "
-                             "Stream.create_graph_builder");
+             PyErr_SetString(
+                 PyExc_NotImplementedError,
+                 "GraphBuilder cannot be instantiated directly; use Device.create_graph_builder or "
+                 "Stream.create_graph_builder");
              throw nb::python_error();
            })
       .def_static("_on",
@@ -150,7 +166,8 @@ void bind_graph_builder(nb::module_& m) {
       .def(
           "complete",
           [](Self self, nb::handle options) {
-            return Graph(with_builder(self, &GraphBuilder::finished_definition), graph_options_argument(options));
+            return Graph(with_builder(self, &GraphBuilder::finished_definition),
+                         graph_options_argument(options));
           },
           "options"_a = nb::none(), "A Graph of what was recorded.")
       .def(
@@ -159,7 +176,8 @@ void bind_graph_builder(nb::module_& m) {
             debug_dot_print(with_builder(self, &GraphBuilder::finished_definition), path, options);
           },
           "path"_a, "options"_a = nb::none(), "Write the driver's description of the graph, for Graphviz.")
-      .def("split", &split_builder, "count"_a, "This builder and `count - 1` forks, whose work may run side by side.")
+      .def("split", &split_builder, "count"_a,
+           "This builder and `count - 1` forks, whose work may run side by side.")
       .def_static("join", &join_builders, "graph_builders"_a,
                   "Merge builders into the first that is no fork, or else the first. The others are closed.")
       .def("embed", &embed_child, "child"_a.none(), "Add a copy of a finished graph as one node.")
@@ -169,17 +187,22 @@ void bind_graph_builder(nb::module_& m) {
             const Work call = work::Call{callback_argument(fn, user_data)};
             with_builder(self, [&](const GraphBuilder& builder) { builder.add(call); });
           },
-          "fn"_a.none(), nb::kw_only(), "user_data"_a = nb::none(), "Add a host callback, which must not call CUDA.")
+          "fn"_a.none(), nb::kw_only(), "user_data"_a = nb::none(),
+          "Add a host callback, which must not call CUDA.")
       .def("close", &close_builder, "Give up this reference, which ends a capture that is still open.")
-      .def("__cuda_stream__", [](Self self) { return nb::make_tuple(0, address(self.builder.checked_native())); })
+      .def("__cuda_stream__",
+           [](Self self) { return nb::make_tuple(0, address(self.builder.checked_native())); })
       .def_ro("stream", &BuilderObject::stream)
       .def_prop_ro("is_closed", [](Self self) { return self.builder.is_closed(); })
       .def_prop_ro("is_building", [](Self self) { return with_builder(self, &GraphBuilder::is_building); })
       .def_prop_ro("is_join_required", [](Self self) { return self.builder.is_join_required(); })
-      .def_prop_ro("graph_definition", [](Self self) { return with_builder(self, &GraphBuilder::definition); })
+      .def_prop_ro("graph_definition",
+                   [](Self self) { return with_builder(self, &GraphBuilder::definition); })
       .def("_repr_svg_", [](Self self) {
-        const bool has_graph = !self.builder.is_closed() && self.builder.has_ended() && !self.builder.is_join_required();
-        return has_graph ? wrap(with_builder(self, &GraphBuilder::definition)).attr("_repr_svg_")() : nb::none();
+        const bool has_graph =
+            !self.builder.is_closed() && self.builder.has_ended() && !self.builder.is_join_required();
+        return has_graph ? wrap(with_builder(self, &GraphBuilder::definition)).attr("_repr_svg_")()
+                         : nb::none();
       });
 }
 

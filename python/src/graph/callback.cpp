@@ -20,7 +20,8 @@ class ExitGate {
   /// Call it with the GIL, before anything that uses pass() is queued.
   static void prepare() {
     static constinit bool is_registered = false;
-    if (!std::exchange(is_registered, true)) nb::module_::import_("atexit").attr("register")(nb::cpp_function(&shut));
+    if (!std::exchange(is_registered, true))
+      nb::module_::import_("atexit").attr("register")(nb::cpp_function(&shut));
   }
 
   template <class Body>

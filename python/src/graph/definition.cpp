@@ -7,15 +7,18 @@ namespace cuspid::python {
 namespace {
 
 void bind_condition(nb::module_& m) {
-  auto type = bind_class<GraphCondition>(m, graph_home, "GraphCondition", nb::is_weak_referenceable(),
-                                         "What a conditional node tests. Pass it to the kernel that sets it.");
+  auto type =
+      bind_class<GraphCondition>(m, graph_home, "GraphCondition", nb::is_weak_referenceable(),
+                                 "What a conditional node tests. Pass it to the kernel that sets it.");
   forbid_construction(type, "create_condition");
   type.def_ro("handle", &GraphCondition::handle)
       .def(
-          "__eq__", [](const GraphCondition& a, const GraphCondition& b) { return a == b; }, nb::is_operator())
+          "__eq__", [](const GraphCondition& a, const GraphCondition& b) { return a == b; },
+          nb::is_operator())
       .def("__hash__", [](const GraphCondition& self) { return self.handle; })
-      .def("__repr__",
-           [](const GraphCondition& self) { return concat("<GraphCondition handle=0x", std::hex, self.handle, '>'); });
+      .def("__repr__", [](const GraphCondition& self) {
+        return concat("<GraphCondition handle=0x", std::hex, self.handle, '>');
+      });
   add_argument_reader([](nb::handle object, KernelArguments& /*arguments*/) -> std::optional<Argument> {
     const GraphCondition* condition = instance<GraphCondition>(object);
     return condition != nullptr ? std::optional(condition->as_argument()) : std::nullopt;
@@ -33,13 +36,15 @@ nb::set edge_set(const GraphDefinition& self) {
 void debug_dot_print(const GraphDefinition& graph, nb::handle path, nb::handle options) {
   static constinit Imported type(graph_home, "GraphDebugPrintOptions");
   const nb::object given = options_argument(options, type);
-  graph.debug_dot_print(text_argument(path, "path"), given.is_none() ? 0 : nb::cast<unsigned>(given.attr("_flags")()));
+  graph.debug_dot_print(text_argument(path, "path"),
+                        given.is_none() ? 0 : nb::cast<unsigned>(given.attr("_flags")()));
 }
 
 void bind_graph_definition(nb::module_& m) {
   bind_condition(m);
-  auto type = bind_class<GraphDefinition>(m, graph_home, "GraphDefinition", nb::is_weak_referenceable(),
-                                          "Nodes of work and the order between them. It keeps alive what they use.");
+  auto type =
+      bind_class<GraphDefinition>(m, graph_home, "GraphDefinition", nb::is_weak_referenceable(),
+                                  "Nodes of work and the order between them. It keeps alive what they use.");
   def_equality(type);
   def_node_factories(type);
   type.def(nb::init<>())
@@ -51,10 +56,13 @@ void bind_graph_definition(nb::module_& m) {
           [](const GraphDefinition& self, nb::handle default_value) {
             return self.create_condition(optional_integer<unsigned>(default_value, "default_value"));
           },
-          "default_value"_a = nb::none(), "A condition, reset to `default_value` at each launch if that is given.")
+          "default_value"_a = nb::none(),
+          "A condition, reset to `default_value` at each launch if that is given.")
       .def(
           "instantiate",
-          [](const GraphDefinition& self, nb::handle options) { return Graph(self, graph_options_argument(options)); },
+          [](const GraphDefinition& self, nb::handle options) {
+            return Graph(self, graph_options_argument(options));
+          },
           "options"_a = nb::none(), "A Graph to launch, which later edits do not change.")
       .def("clone", &GraphDefinition::clone, "An independent copy.")
       .def("debug_dot_print", &debug_dot_print, "path"_a, "options"_a = nb::none(),
@@ -62,11 +70,15 @@ void bind_graph_definition(nb::module_& m) {
       .def("nodes", [](const GraphDefinition& self) { return nb::set(node_objects(self.nodes())); })
       .def("edges", &edge_set, "Pairs of a node and one that waits for it.")
       .def_prop_ro("is_valid", &GraphDefinition::is_valid)
-      .def_prop_ro("handle", [](const GraphDefinition& self) { return make_handle<"CUgraph">(address(self.native())); })
+      .def_prop_ro("handle",
+                   [](const GraphDefinition& self) { return make_handle<"CUgraph">(address(self.native())); })
       .def("_repr_svg_",
-           [](const GraphDefinition& self) { return self.is_valid() ? std::optional(self.to_svg()) : std::nullopt; })
-      .def("__repr__",
-           [](const GraphDefinition& self) { return concat("<GraphDefinition handle=", native::hex(self.native()), '>'); });
+           [](const GraphDefinition& self) {
+             return self.is_valid() ? std::optional(self.to_svg()) : std::nullopt;
+           })
+      .def("__repr__", [](const GraphDefinition& self) {
+        return concat("<GraphDefinition handle=", native::hex(self.native()), '>');
+      });
 }
 
 }  // namespace cuspid::python

@@ -37,26 +37,24 @@ void bind_node_access(nb::class_<Graph>& type) {
             return (*view)(self.h, node);
           },
           "node"_a.none(), "The view through which `node` changes in this Graph alone.")
-      .def("_set_enabled", [](Graph self, const NodeObject& node, bool enabled) { self.set_enabled(node.node, enabled); })
+      .def("_set_enabled",
+           [](Graph self, const NodeObject& node, bool enabled) { self.set_enabled(node.node, enabled); })
       .def("_is_enabled", [](Graph self, const NodeObject& node) { return self.is_enabled(node.node); })
       // One tuple carries the values, since any of them may be None.
       .def("_update_node", [](Graph self, const NodeObject& object, const nb::tuple& given) {
         const GraphNode& node = object.node;
         switch (node.type()) {
-          case NodeType::kernel:
-            return self.update(node, launch_work(given[0], given[1], given[2]));
+          case NodeType::kernel: return self.update(node, launch_work(given[0], given[1], given[2]));
           case NodeType::memset:
             return self.update(node, fill_work(given[0], given[1], given[2], given[3], given[4], nb::none()));
           case NodeType::memcpy:
             return self.update(node, copy_work(given[0], given[1], given[2], nb::none(), nb::none()));
-          case NodeType::host:
-            return self.update(node, work::Call{callback_argument(given[0], given[1])});
+          case NodeType::host: return self.update(node, work::Call{callback_argument(given[0], given[1])});
           case NodeType::event_record:
             return self.update(node, work::Record{handle_argument<Event>(given[0], "event")});
           case NodeType::event_wait:
             return self.update(node, work::Wait{handle_argument<Event>(given[0], "event")});
-          default:
-            return self.update(node, work::Embed{source_argument(given[0])});
+          default: return self.update(node, work::Embed{source_argument(given[0])});
         }
       });
 }
@@ -74,23 +72,28 @@ GraphOptions graph_options_argument(nb::handle options) {
 }
 
 void bind_executable_graph(nb::module_& m) {
-  auto type = bind_class<Graph>(m, graph_home, "Graph", nb::is_weak_referenceable(), "A graph that is ready to launch.");
+  auto type = bind_class<Graph>(m, graph_home, "Graph", nb::is_weak_referenceable(),
+                                "A graph that is ready to launch.");
   forbid_construction(type, "Stream.capture, GraphBuilder.complete or GraphDefinition.instantiate");
   bind_node_access(type);
   type.def("launch", &enqueue_graph<&Graph::launch>, "stream"_a.none(), "Queue the whole graph.")
       .def("upload", &enqueue_graph<&Graph::upload>, "stream"_a.none(),
            "Do the set-up that the first launch would otherwise do.")
       .def(
-          "update", [](Graph self, nb::handle source) { self.update(source_argument(source)); }, "source"_a.none(),
+          "update", [](Graph self, nb::handle source) { self.update(source_argument(source)); },
+          "source"_a.none(),
           "Take the parameters of a graph of the same shape. Launches already queued keep the old ones.")
       .def("close", &close_handle<Graph>, "Give up this reference. Queued launches still run.")
       .def_prop_ro("is_closed", [](const Graph& self) { return self.is_closed(); })
-      .def_prop_ro("handle", [](const Graph& self) { return make_handle<"CUgraphExec">(address(self.native())); })
+      .def_prop_ro("handle",
+                   [](const Graph& self) { return make_handle<"CUgraphExec">(address(self.native())); })
       .def_prop_ro(
           "definition", [](Graph self) { return self.definition(); },
           "What the Graph was instantiated from, or last updated from.")
       .def("_repr_svg_",
-           [](Graph self) { return self.is_closed() ? nb::none() : wrap(self.definition()).attr("_repr_svg_")(); })
+           [](Graph self) {
+             return self.is_closed() ? nb::none() : wrap(self.definition()).attr("_repr_svg_")();
+           })
       // A `with` block names its Graph before there is one.
       .def_static("_empty", [] { return Graph(nullptr, nullptr); })
       .def("_become", [](Graph& self, const Graph& finished) {

@@ -12,7 +12,9 @@ GraphMemoryResource& graph_memory_of(const NativeResource& native) {
 const LazyArea graph_memory_area("graph_memory", [](nb::module_& m) {
   m.def(
       "graph_memory",
-      [](nb::handle device) { return NativeResource{std::make_shared<GraphMemoryResource>(device_argument(device))}; },
+      [](nb::handle device) {
+        return NativeResource{std::make_shared<GraphMemoryResource>(device_argument(device))};
+      },
       "device"_a.none());
   m.def("graph_memory_usage", [](const NativeResource& native, int which) {
     return unlocked([&] { return graph_memory_of(native).usage(static_cast<GraphMemoryUsage>(which)); });
@@ -20,7 +22,8 @@ const LazyArea graph_memory_area("graph_memory", [](nb::module_& m) {
   m.def("reset_graph_memory_peak", [](const NativeResource& native, int which) {
     unlocked([&] { graph_memory_of(native).reset_peak(static_cast<GraphMemoryUsage>(which)); });
   });
-  m.def("trim_graph_memory", [](const NativeResource& native) { unlocked([&] { graph_memory_of(native).trim(); }); });
+  m.def("trim_graph_memory",
+        [](const NativeResource& native) { unlocked([&] { graph_memory_of(native).trim(); }); });
 });
 
 }  // namespace

@@ -28,10 +28,13 @@ void def_node_factories(nb::handle type) {
   const auto def = [type](const char* name, auto function, const auto&... extra) {
     nb::cpp_function_def(function, nb::scope(type), nb::name(name), nb::is_method(), extra...);
   };
-  const auto def_conditional = [&](const char* name, work::ConditionalKind kind, int bodies, const char* doc) {
+  const auto def_conditional = [&](const char* name, work::ConditionalKind kind, int bodies,
+                                   const char* doc) {
     def(
         name,
-        [=](handle self, handle condition) { return add_node(self, conditional_work(kind, condition, bodies)); },
+        [=](handle self, handle condition) {
+          return add_node(self, conditional_work(kind, condition, bodies));
+        },
         "condition"_a.none(), doc);
   };
 
@@ -50,7 +53,8 @@ void def_node_factories(nb::handle type) {
       "size"_a, nb::kw_only(), "device"_a = nb::none(), "memory_type"_a.none() = "device",
       "peer_access"_a = nb::none(), "Add an allocation, whose address `dptr` is known at once.");
   def(
-      "deallocate", [](handle self, handle dptr) { return add_node(self, work::Free{pointer_argument(dptr, "dptr")}); },
+      "deallocate",
+      [](handle self, handle dptr) { return add_node(self, work::Free{pointer_argument(dptr, "dptr")}); },
       "dptr"_a, "Add the free of what an allocation node allocated.");
   def(
       "memset",
@@ -71,27 +75,34 @@ void def_node_factories(nb::handle type) {
       "child"_a.none(), "Add a copy of another graph as one node.");
   def(
       "record",
-      [](handle self, handle event) { return add_node(self, work::Record{handle_argument<Event>(event, "event")}); },
+      [](handle self, handle event) {
+        return add_node(self, work::Record{handle_argument<Event>(event, "event")});
+      },
       "event"_a.none(), "Add a record of `event`.");
   def(
       "wait",
-      [](handle self, handle event) { return add_node(self, work::Wait{handle_argument<Event>(event, "event")}); },
+      [](handle self, handle event) {
+        return add_node(self, work::Wait{handle_argument<Event>(event, "event")});
+      },
       "event"_a.none(), "Add a wait for `event`.");
   def(
       "callback",
       [](handle self, handle fn, handle user_data) {
         return add_node(self, work::Call{callback_argument(fn, user_data)});
       },
-      "fn"_a.none(), nb::kw_only(), "user_data"_a = nb::none(), "Add a host callback, which must not call CUDA.");
+      "fn"_a.none(), nb::kw_only(), "user_data"_a = nb::none(),
+      "Add a host callback, which must not call CUDA.");
   def_conditional("if_then", if_then, 1, "Add a node that runs `then` if the condition is not 0.");
-  def_conditional("if_else", if_then, 2, "Add a node that runs `then` if the condition is not 0, else `else_`.");
+  def_conditional("if_else", if_then, 2,
+                  "Add a node that runs `then` if the condition is not 0, else `else_`.");
   def_conditional("while_loop", while_loop, 1, "Add a node that runs `body` until the condition is 0.");
   def(
       "switch",
       [](handle self, handle condition, handle count) {
         return add_node(self, conditional_work(switch_on, condition, size_argument(count, "count")));
       },
-      "condition"_a.none(), "count"_a, "Add a node that runs the one of its `branches` that the condition numbers.");
+      "condition"_a.none(), "count"_a,
+      "Add a node that runs the one of its `branches` that the condition numbers.");
 }
 
 }  // namespace cuspid::python

@@ -30,28 +30,17 @@ PyTypeObject* conditional_class(const Work& work) {
 
 PyTypeObject* class_for(const GraphNode& node) {
   switch (node.type()) {
-    case NodeType::kernel:
-      return bound_type<NodeOf<"KernelNode">>;
-    case NodeType::memcpy:
-      return bound_type<NodeOf<"MemcpyNode">>;
-    case NodeType::memset:
-      return bound_type<NodeOf<"MemsetNode">>;
-    case NodeType::host:
-      return bound_type<NodeOf<"HostCallbackNode">>;
-    case NodeType::child_graph:
-      return bound_type<NodeOf<"ChildGraphNode">>;
-    case NodeType::empty:
-      return bound_type<NodeOf<"EmptyNode">>;
-    case NodeType::event_wait:
-      return bound_type<NodeOf<"EventWaitNode">>;
-    case NodeType::event_record:
-      return bound_type<NodeOf<"EventRecordNode">>;
-    case NodeType::allocation:
-      return bound_type<NodeOf<"AllocNode">>;
-    case NodeType::free:
-      return bound_type<NodeOf<"FreeNode">>;
-    case NodeType::conditional:
-      return conditional_class(node.work());
+    case NodeType::kernel: return bound_type<NodeOf<"KernelNode">>;
+    case NodeType::memcpy: return bound_type<NodeOf<"MemcpyNode">>;
+    case NodeType::memset: return bound_type<NodeOf<"MemsetNode">>;
+    case NodeType::host: return bound_type<NodeOf<"HostCallbackNode">>;
+    case NodeType::child_graph: return bound_type<NodeOf<"ChildGraphNode">>;
+    case NodeType::empty: return bound_type<NodeOf<"EmptyNode">>;
+    case NodeType::event_wait: return bound_type<NodeOf<"EventWaitNode">>;
+    case NodeType::event_record: return bound_type<NodeOf<"EventRecordNode">>;
+    case NodeType::allocation: return bound_type<NodeOf<"AllocNode">>;
+    case NodeType::free: return bound_type<NodeOf<"FreeNode">>;
+    case NodeType::conditional: return conditional_class(node.work());
   }
   return bound_type<NodeObject>;
 }
@@ -95,22 +84,30 @@ struct Details {
   const GraphNode& node;
 
   std::string operator()(const auto& /*other*/) const { return {}; }
-  std::string operator()(const work::Launch& launch) const { return " kernel=" + native::hex(launch.kernel.native()); }
+  std::string operator()(const work::Launch& launch) const {
+    return " kernel=" + native::hex(launch.kernel.native());
+  }
   std::string operator()(const work::Fill& fill) const {
     return concat(" dptr=", native::hex(fill.destination.address), " value=", fill.value);
   }
   std::string operator()(const work::Copy& copy) const {
-    return concat(" dst=", native::hex(copy.destination.address), '(', side_of(copy.destination, node.graph()),
-                  ") src=", native::hex(copy.source.address), '(', side_of(copy.source, node.graph()),
-                  ") size=", copy.size);
+    return concat(" dst=", native::hex(copy.destination.address), '(',
+                  side_of(copy.destination, node.graph()), ") src=", native::hex(copy.source.address), '(',
+                  side_of(copy.source, node.graph()), ") size=", copy.size);
   }
   std::string operator()(const work::Allocate& allocate) const {
     return concat(" dptr=", native::hex(allocate.address), " size=", allocate.size);
   }
   std::string operator()(const work::Free& free) const { return " dptr=" + native::hex(free.address); }
-  std::string operator()(const work::Embed& embed) const { return " child=" + native::hex(embed.graph.native()); }
-  std::string operator()(const work::Record& record) const { return " event=" + native::hex(record.event.native()); }
-  std::string operator()(const work::Wait& wait) const { return " event=" + native::hex(wait.event.native()); }
+  std::string operator()(const work::Embed& embed) const {
+    return " child=" + native::hex(embed.graph.native());
+  }
+  std::string operator()(const work::Record& record) const {
+    return " event=" + native::hex(record.event.native());
+  }
+  std::string operator()(const work::Wait& wait) const {
+    return " event=" + native::hex(wait.event.native());
+  }
   std::string operator()(const work::Call& call) const {
     const nb::handle callable = callable_of(call.function);
     if (callable.is_none()) return " cfunc=" + native::hex(c_function_of(call.function));
@@ -123,37 +120,44 @@ struct Details {
 
 std::string node_repr(const NodeObject& self) {
   const GraphNode& node = self.node;
-  return concat('<', nb::str(nb::handle(self.self).type().attr("__name__")).c_str(), " handle=",
-                native::hex(node.native()), node.is_valid() ? std::visit(Details{node}, node.work()) : "", '>');
+  return concat('<', nb::str(nb::handle(self.self).type().attr("__name__")).c_str(),
+                " handle=", native::hex(node.native()),
+                node.is_valid() ? std::visit(Details{node}, node.work()) : "", '>');
 }
 
 void bind_base_node(nb::module_& m) {
   static constinit Imported node_type("cuspid.bindings.driver", "CUgraphNodeType");
-  auto type = bind_class<NodeObject>(m, graph_home, "GraphNode", nb::is_weak_referenceable(),
-                                     "One step of a GraphDefinition. Its methods add a node that waits for it.");
+  auto type =
+      bind_class<NodeObject>(m, graph_home, "GraphNode", nb::is_weak_referenceable(),
+                             "One step of a GraphDefinition. Its methods add a node that waits for it.");
   forbid_construction(type, "the methods of a GraphDefinition or of another node");
   def_node_factories(type);
   const auto def_edges = [&](const char* name, const char* set_class, const char* doc) {
     const auto view = [set_class](nb::handle self) {
       return nb::module_::import_("cuspid.core.graph._edges").attr(set_class)(self);
     };
-    type.def_prop_rw(name, view, [view](nb::handle self, nb::handle nodes) { view(self).attr("assign")(nodes); }, doc);
+    type.def_prop_rw(
+        name, view, [view](nb::handle self, nb::handle nodes) { view(self).attr("assign")(nodes); }, doc);
   };
   def_edges("pred", "Predecessors", "The nodes that this one waits for, as a live set.");
   def_edges("succ", "Successors", "The nodes that wait for this one, as a live set.");
   type.def(
           "destroy", [](const NodeObject& self) { self.node.destroy(); }, "Remove the node and its edges.")
-      .def_prop_ro("type", [](const NodeObject& self) { return (*node_type)(static_cast<int>(self.node.type())); })
+      .def_prop_ro("type",
+                   [](const NodeObject& self) { return (*node_type)(static_cast<int>(self.node.type())); })
       .def_prop_ro("graph", [](const NodeObject& self) { return self.node.graph(); })
       .def_prop_ro("is_valid", [](const NodeObject& self) { return self.node.is_valid(); })
       .def_prop_ro("handle",
                    [](const NodeObject& self) {
-                     return self.node.is_valid() ? make_handle<"CUgraphNode">(address(self.node.native())) : nb::none();
+                     return self.node.is_valid() ? make_handle<"CUgraphNode">(address(self.node.native()))
+                                                 : nb::none();
                    })
       .def("_predecessors", [](const NodeObject& self) { return node_objects(self.node.predecessors()); })
       .def("_successors", [](const NodeObject& self) { return node_objects(self.node.successors()); })
-      .def("_depends_on", [](const NodeObject& self, const NodeObject& other) { return self.node.depends_on(other.node); })
-      .def("_add_dependency", [](const NodeObject& self, const NodeObject& other) { self.node.add_dependency(other.node); })
+      .def("_depends_on",
+           [](const NodeObject& self, const NodeObject& other) { return self.node.depends_on(other.node); })
+      .def("_add_dependency",
+           [](const NodeObject& self, const NodeObject& other) { self.node.add_dependency(other.node); })
       .def("_remove_dependency",
            [](const NodeObject& self, const NodeObject& other) { self.node.remove_dependency(other.node); })
       .def("__repr__", &node_repr);
@@ -180,8 +184,8 @@ void replace_size(std::size_t& kept, nb::handle size, const char* name) {
   if (!size.is_none()) kept = size_argument(size, name);
 }
 
-void update_fill(const NodeObject& self, nb::handle dst, nb::handle value, nb::handle width, nb::handle height,
-                 nb::handle pitch, nb::handle dst_owner) {
+void update_fill(const NodeObject& self, nb::handle dst, nb::handle value, nb::handle width,
+                 nb::handle height, nb::handle pitch, nb::handle dst_owner) {
   auto fill = work_of<work::Fill>(self);
   replace_memory(fill.destination, dst, dst_owner, "dst");
   if (!value.is_none()) read_fill_value(value, fill);
@@ -191,8 +195,8 @@ void update_fill(const NodeObject& self, nb::handle dst, nb::handle value, nb::h
   self.node.update(fill);
 }
 
-void update_copy(const NodeObject& self, nb::handle dst, nb::handle src, nb::handle size, nb::handle dst_owner,
-                 nb::handle src_owner) {
+void update_copy(const NodeObject& self, nb::handle dst, nb::handle src, nb::handle size,
+                 nb::handle dst_owner, nb::handle src_owner) {
   auto copy = work_of<work::Copy>(self);
   replace_memory(copy.destination, dst, dst_owner, "dst");
   replace_memory(copy.source, src, src_owner, "src");
@@ -214,7 +218,8 @@ void bind_kernel_node(nb::module_& m) {
           [=](const NodeObject& self) {
             const LaunchConfig config = config_of(self);
             const Dim3 cluster = config.cluster.value_or(Dim3());
-            return nb::make_tuple(config.grid.x * cluster.x, config.grid.y * cluster.y, config.grid.z * cluster.z);
+            return nb::make_tuple(config.grid.x * cluster.x, config.grid.y * cluster.y,
+                                  config.grid.z * cluster.z);
           },
           "In blocks, even where `config.grid` counts clusters.")
       .def_prop_ro("block",
@@ -228,8 +233,9 @@ void bind_kernel_node(nb::module_& m) {
 void bind_memory_nodes(nb::module_& m) {
   using namespace work;
   bind_node_class<"MemsetNode">(m, "Fills memory.")
-      .def("update", &update_fill, nb::kw_only(), "dst"_a = nb::none(), "value"_a = nb::none(), "width"_a = nb::none(),
-           "height"_a = nb::none(), "pitch"_a = nb::none(), "dst_owner"_a = nb::none(), partial_update)
+      .def("update", &update_fill, nb::kw_only(), "dst"_a = nb::none(), "value"_a = nb::none(),
+           "width"_a = nb::none(), "height"_a = nb::none(), "pitch"_a = nb::none(),
+           "dst_owner"_a = nb::none(), partial_update)
       .def_prop_ro("dptr", address_of(&Fill::destination))
       .def_prop_ro("value", field(&Fill::value))
       .def_prop_ro("element_size", field(&Fill::element_size))
@@ -237,8 +243,8 @@ void bind_memory_nodes(nb::module_& m) {
       .def_prop_ro("height", field(&Fill::height))
       .def_prop_ro("pitch", field(&Fill::pitch));
   bind_node_class<"MemcpyNode">(m, "Copies memory.")
-      .def("update", &update_copy, nb::kw_only(), "dst"_a = nb::none(), "src"_a = nb::none(), "size"_a = nb::none(),
-           "dst_owner"_a = nb::none(), "src_owner"_a = nb::none(), partial_update)
+      .def("update", &update_copy, nb::kw_only(), "dst"_a = nb::none(), "src"_a = nb::none(),
+           "size"_a = nb::none(), "dst_owner"_a = nb::none(), "src_owner"_a = nb::none(), partial_update)
       .def_prop_ro("dst", address_of(&Copy::destination))
       .def_prop_ro("src", address_of(&Copy::source))
       .def_prop_ro("size", field(&Copy::size));
@@ -246,15 +252,15 @@ void bind_memory_nodes(nb::module_& m) {
       .def_prop_ro("dptr", [](const NodeObject& self) { return address(work_of<Allocate>(self).address); })
       .def_prop_ro("bytesize", field(&Allocate::size))
       .def_prop_ro("device_id", field(&Allocate::device))
-      .def_prop_ro("memory_type", [](const NodeObject& self) { return memory_type_object(work_of<Allocate>(self).kind); })
+      .def_prop_ro("memory_type",
+                   [](const NodeObject& self) { return memory_type_object(work_of<Allocate>(self).kind); })
       .def_prop_ro("peer_access", [](const NodeObject& self) {
         nb::list peers;
         for (const int peer : work_of<Allocate>(self).peer_access) peers.append(peer);
         return nb::tuple(peers);
       });
-  bind_node_class<"FreeNode">(m, "Frees what an AllocNode allocated.").def_prop_ro("dptr", [](const NodeObject& self) {
-    return address(work_of<Free>(self).address);
-  });
+  bind_node_class<"FreeNode">(m, "Frees what an AllocNode allocated.")
+      .def_prop_ro("dptr", [](const NodeObject& self) { return address(work_of<Free>(self).address); });
 }
 
 template <FixedName Name, class Kind>
@@ -262,7 +268,9 @@ void bind_event_node(nb::module_& m, const char* doc) {
   bind_node_class<Name>(m, doc)
       .def(
           "update",
-          [](const NodeObject& self, nb::handle event) { self.node.update(Kind{handle_argument<Event>(event, "event")}); },
+          [](const NodeObject& self, nb::handle event) {
+            self.node.update(Kind{handle_argument<Event>(event, "event")});
+          },
           "event"_a.none())
       .def_prop_ro("event", field(&Kind::event));
 }
@@ -273,7 +281,10 @@ void bind_ordering_nodes(nb::module_& m) {
   bind_event_node<"EventWaitNode", work::Wait>(m, "Waits for an event.");
   bind_node_class<"ChildGraphNode">(m, "Runs its own copy of another graph.")
       .def(
-          "update", [](const NodeObject& self, nb::handle child) { self.node.update(work::Embed{source_argument(child)}); },
+          "update",
+          [](const NodeObject& self, nb::handle child) {
+            self.node.update(work::Embed{source_argument(child)});
+          },
           "child"_a.none(), "Replace the copy, which invalidates the old `child_graph` and its nodes.")
       .def_prop_ro("child_graph", child_at(0));
   bind_node_class<"HostCallbackNode">(m, "Calls a function on the host.")
@@ -284,7 +295,8 @@ void bind_ordering_nodes(nb::module_& m) {
           },
           "fn"_a.none(), nb::kw_only(), "user_data"_a = nb::none())
       .def_prop_ro(
-          "callback", [](const NodeObject& self) { return nb::borrow(callable_of(work_of<work::Call>(self).function)); },
+          "callback",
+          [](const NodeObject& self) { return nb::borrow(callable_of(work_of<work::Call>(self).function)); },
           "The Python callable, or None for a C function.");
 }
 
@@ -300,18 +312,22 @@ void bind_conditional_nodes(nb::module_& m) {
     };
   };
   bind_node_class<"ConditionalNode">(m, "Runs its branches as a condition on the device decides.")
-      .def_prop_ro("condition", if_known([](const work::Conditional& known) { return wrap(known.condition); }))
-      .def_prop_ro("cond_type", if_known([](const work::Conditional& known) { return kinds.show(known.kind); }))
+      .def_prop_ro("condition",
+                   if_known([](const work::Conditional& known) { return wrap(known.condition); }))
+      .def_prop_ro("cond_type",
+                   if_known([](const work::Conditional& known) { return kinds.show(known.kind); }))
       .def_prop_ro("branches", [](const NodeObject& self) {
         nb::list branches;
         for (GraphDefinition& branch : self.node.children()) branches.append(wrap(std::move(branch)));
         return nb::tuple(branches);
       });
-  bind_node_class<"IfNode", Base>(m, "Runs `then` if the condition is not 0.").def_prop_ro("then", child_at(0));
+  bind_node_class<"IfNode", Base>(m, "Runs `then` if the condition is not 0.")
+      .def_prop_ro("then", child_at(0));
   bind_node_class<"IfElseNode", Base>(m, "Runs `then` if the condition is not 0, else `else_`.")
       .def_prop_ro("then", child_at(0))
       .def_prop_ro("else_", child_at(1));
-  bind_node_class<"WhileNode", Base>(m, "Runs `body` until the condition is 0.").def_prop_ro("body", child_at(0));
+  bind_node_class<"WhileNode", Base>(m, "Runs `body` until the condition is 0.")
+      .def_prop_ro("body", child_at(0));
   bind_node_class<"SwitchNode", Base>(m, "Runs the branch that the condition numbers, if there is one.");
 }
 

@@ -32,12 +32,14 @@ work::Arguments kernel_arguments(const Kernel& kernel, nb::handle objects) {
 }
 
 work::Launch launch_work(nb::handle config, nb::handle kernel, nb::handle objects) {
-  return {config_argument(config), kernel_argument(kernel), kernel_arguments(kernel_argument(kernel), objects)};
+  return {config_argument(config), kernel_argument(kernel),
+          kernel_arguments(kernel_argument(kernel), objects)};
 }
 
 work::Memory memory_argument(nb::handle memory, nb::handle owner, const char* name) {
   if (const Buffer* buffer = open_buffer(memory, name, "")) {
-    if (!owner.is_none()) fail<std::invalid_argument>(name, "_owner cannot be used when ", name, " is a Buffer");
+    if (!owner.is_none())
+      fail<std::invalid_argument>(name, "_owner cannot be used when ", name, " is a Buffer");
     return *buffer;
   }
   // Holding a Buffer's Python object would not keep close() from freeing the memory.
@@ -51,12 +53,14 @@ void read_fill_value(nb::handle value, work::Fill& fill) {
   if (PyLong_Check(value.ptr())) {
     const std::int64_t byte = integer_argument(value, "value");
     if (!std::in_range<std::uint8_t>(byte))
-      fail<std::overflow_error>("an int value is one byte, in [0, 255], got ", byte, "; a NumPy scalar can be wider");
+      fail<std::overflow_error>("an int value is one byte, in [0, 255], got ", byte,
+                                "; a NumPy scalar can be wider");
     fill.value = static_cast<std::uint32_t>(byte);
   } else if (PyObject_CheckBuffer(value.ptr()) != 0) {
     const BytesView pattern(value);
     const std::size_t size = pattern.bytes().size();
-    if (size > sizeof fill.value) fail<std::invalid_argument>("a fill value must be 1, 2, or 4 bytes, got ", size);
+    if (size > sizeof fill.value)
+      fail<std::invalid_argument>("a fill value must be 1, 2, or 4 bytes, got ", size);
     std::memcpy(&fill.value, pattern.bytes().data(), size);
     fill.element_size = static_cast<unsigned>(size);
   } else {
@@ -74,11 +78,14 @@ work::Fill fill_work(nb::handle dst, nb::handle value, nb::handle width, nb::han
   return fill;
 }
 
-work::Copy copy_work(nb::handle dst, nb::handle src, nb::handle size, nb::handle dst_owner, nb::handle src_owner) {
-  return {memory_argument(dst, dst_owner, "dst"), memory_argument(src, src_owner, "src"), size_argument(size, "size")};
+work::Copy copy_work(nb::handle dst, nb::handle src, nb::handle size, nb::handle dst_owner,
+                     nb::handle src_owner) {
+  return {memory_argument(dst, dst_owner, "dst"), memory_argument(src, src_owner, "src"),
+          size_argument(size, "size")};
 }
 
-work::Allocate allocate_work(nb::handle size, nb::handle device, nb::handle memory_type, nb::handle peer_access) {
+work::Allocate allocate_work(nb::handle size, nb::handle device, nb::handle memory_type,
+                             nb::handle peer_access) {
   work::Allocate allocate{.size = size_argument(size, "size")};
   if (!device.is_none()) allocate.device = device_argument(device).ordinal();
   if (!memory_type.is_none()) allocate.kind = memory_types.read<work::MemoryKind>(memory_type, "memory_type");

@@ -17,8 +17,10 @@ work::Memory memory_argument(nb::handle memory, nb::handle owner, const char* na
 void read_fill_value(nb::handle value, work::Fill& fill);
 work::Fill fill_work(nb::handle dst, nb::handle value, nb::handle width, nb::handle height, nb::handle pitch,
                      nb::handle dst_owner);
-work::Copy copy_work(nb::handle dst, nb::handle src, nb::handle size, nb::handle dst_owner, nb::handle src_owner);
-work::Allocate allocate_work(nb::handle size, nb::handle device, nb::handle memory_type, nb::handle peer_access);
+work::Copy copy_work(nb::handle dst, nb::handle src, nb::handle size, nb::handle dst_owner,
+                     nb::handle src_owner);
+work::Allocate allocate_work(nb::handle size, nb::handle device, nb::handle memory_type,
+                             nb::handle peer_access);
 nb::object memory_type_object(work::MemoryKind kind);
 work::Conditional conditional_work(work::ConditionalKind kind, nb::handle condition, std::size_t bodies);
 

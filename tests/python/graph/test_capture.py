@@ -156,14 +156,22 @@ def test_captured_nodes_come_back_typed(device, kernels, one, cell):
     nodes = {type(node).__name__: node for node in definition.nodes()}
     assert nodes["KernelNode"].kernel == kernels.add
     assert nodes["KernelNode"].pred == {nodes["MemsetNode"]}
-    assert (nodes["MemcpyNode"].dst, nodes["MemcpyNode"].src, nodes["MemcpyNode"].size) == (y.handle, x.handle, 4)
+    assert (nodes["MemcpyNode"].dst, nodes["MemcpyNode"].src, nodes["MemcpyNode"].size) == (
+        y.handle,
+        x.handle,
+        4,
+    )
     assert nodes["MemsetNode"].dptr == x.handle
 
 
 def test_graph_memory_is_allocated_and_freed_by_each_launch(device, stream, kernels, one, cell, read):
     resource = core.GraphMemoryResource(device)
     assert resource is core.GraphMemoryResource(0)
-    assert (resource.device_id, resource.is_device_accessible, resource.is_host_accessible) == (0, True, False)
+    assert (resource.device_id, resource.is_device_accessible, resource.is_host_accessible) == (
+        0,
+        True,
+        False,
+    )
     with pytest.raises(RuntimeError, match="non-capturing stream"):
         resource.allocate(4, stream=stream)
     x = cell()
@@ -240,7 +248,11 @@ class TestCaptureBlock:
     def test_it_refuses_what_cannot_be_captured(self, stream):
         with pytest.raises(CUDAError, match="legacy default stream"), core.LEGACY_DEFAULT_STREAM.capture():
             pass
-        with stream.capture() as graph, pytest.raises(RuntimeError, match="already building"), stream.capture():
+        with (
+            stream.capture() as graph,
+            pytest.raises(RuntimeError, match="already building"),
+            stream.capture(),
+        ):
             pass
         with stream.capture(), pytest.raises(RuntimeError, match="embed"):
             graph.launch(stream)

@@ -23,7 +23,13 @@ def test_nodes_run_in_the_order_of_their_edges(definition, stream, kernels, one,
     joined = left.join(right)
     last = joined.launch(one, kernels.append_digit, x, i32(9))
     assert definition.nodes() == {first, left, right, joined, last}
-    assert definition.edges() == {(first, left), (first, right), (left, joined), (right, joined), (joined, last)}
+    assert definition.edges() == {
+        (first, left),
+        (first, right),
+        (left, joined),
+        (right, joined),
+        (joined, last),
+    }
     definition.instantiate().launch(stream)
     assert read(x) == 59
 
@@ -62,7 +68,11 @@ def test_an_allocation_serves_the_nodes_after_it(definition, stream, kernels, on
     assert (allocation.bytesize, allocation.device_id, allocation.peer_access) == (4, 0, ())
     assert allocation.memory_type == "device"
     address = allocation.dptr
-    copy = allocation.memset(address, i32(40), 1).launch(one, kernels.add, address, i32(2)).memcpy(result, address, 4)
+    copy = (
+        allocation.memset(address, i32(40), 1)
+        .launch(one, kernels.add, address, i32(2))
+        .memcpy(result, address, 4)
+    )
     assert f"src={address:#x}(D)" in repr(copy)
     assert copy.deallocate(address).dptr == address
     with pytest.raises(CUDAError):
@@ -125,7 +135,11 @@ def test_conditional_nodes_run_their_branches(definition, stream, kernels, one, 
     last.then.launch(one, kernels.append_digit, x, i32(7))
     assert [node.cond_type for node in (loop, either, switch, last)] == ["while", "if", "switch", "if"]
     assert [type(node).__name__ for node in (loop, either, switch, last)] == [
-        "WhileNode", "IfElseNode", "SwitchNode", "IfNode"]
+        "WhileNode",
+        "IfElseNode",
+        "SwitchNode",
+        "IfNode",
+    ]
     assert loop.condition == again
     definition.instantiate().launch(stream)
     assert read(x) == 111367
@@ -180,7 +194,11 @@ class TestEdgeSets:
     [
         (lambda g, k, x, one: g.launch(one, k.add, x), TypeError, "'add' takes 2 arguments, but 1"),
         (lambda g, k, x, one: g.launch(one, k.add, x, 2**40), OverflowError, "argument 2"),
-        (lambda g, k, x, one: g.launch(core.LaunchConfig(1, None, 2048), k.add, x, 1), CUDAError, "2048.*1024"),
+        (
+            lambda g, k, x, one: g.launch(core.LaunchConfig(1, None, 2048), k.add, x, 1),
+            CUDAError,
+            "2048.*1024",
+        ),
         (lambda g, k, x, one: g.memset(x, 0, 5), ValueError, "5 bytes into its destination, which has 4"),
         (lambda g, k, x, one: g.memset(x, 0, 2, 2, 1), ValueError, "pitch is 1"),
         (lambda g, k, x, one: g.memset(x, 0, 2, 2**62, 8), OverflowError, "spans more"),
