@@ -29,11 +29,6 @@ __CUSPID_NEVER_YIELDS inline void poll(int cost = 1) {
   if (__builtin_expect((__cuspid_state.patience -= cost) <= 0, false)) __CUSPID_CALL(yield);
 }
 
-template <class To, class From>
-To bit_cast(const From& value) {
-  return __builtin_bit_cast(To, value);
-}
-
 template <class T>
 struct Passed {
   static constexpr unsigned size = sizeof(T), alignment = alignof(T);

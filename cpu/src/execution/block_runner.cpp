@@ -52,6 +52,7 @@ void BlockRunner::run(const abi::Index& block) {
     workplace_.warps[first / warp_size].begin(live_ - first >= warp_size ? ~0U : (1U << (live_ - first)) - 1);
   }
   started_ = 1;
+  suspensions_ = 0;
   make_current(0);
   const std::optional<CaughtSignal> signal = FaultCatcher::run(stack_, run_threads, this);
   if (signal) {
@@ -84,6 +85,8 @@ void BlockRunner::suspend() {
     try {
       runner.stack_.save(runner.threads_[runner.current_].fiber, place);
       (runner.*note)();
+      // A loop around a barrier may be waiting too, although it never runs out of patience.
+      if (++runner.suspensions_ % (64 * max_threads) == 0) runner.end_round();
     } catch (const std::exception& error) {
       runner.report(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, error.what());
     }
@@ -158,12 +161,15 @@ void BlockRunner::wait_at_grid_barrier() {
 }
 
 void BlockRunner::wait_for_turn() {
-  if (++yields_ >= live_) {
-    yields_ = 0;
-    release_converging();
-    grid_.note_spinning();
-  }
+  if (++yields_ >= live_) end_round();
   ready_.push(current_);
+}
+
+/// Every thread has had a turn, so what they may be waiting for lies outside the block.
+void BlockRunner::end_round() {
+  yields_ = 0;
+  release_converging();
+  grid_.note_spinning();
 }
 
 void BlockRunner::release(unsigned warp, unsigned lanes) {

@@ -78,6 +78,7 @@ class BlockRunner {
   void wait_in_warp();
   void wait_at_grid_barrier();
   void wait_for_turn();
+  void end_round();
   void release_barrier_if_complete();
   void release(unsigned warp, unsigned lanes);
   void release_converging();
@@ -104,6 +105,7 @@ class BlockRunner {
   unsigned started_ = 0;
   unsigned live_ = 0;
   unsigned yields_ = 0;
+  unsigned suspensions_ = 0;
   unsigned votes_ = 0;
   unsigned barrier_result_ = 0;
   bool blamed_ = false;
