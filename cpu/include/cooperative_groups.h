@@ -19,9 +19,13 @@ class thread_group {
  protected:
   enum class Scope { lanes, block, grid };
 
-  thread_group(Scope scope, unsigned long long size, unsigned long long rank) : scope_(scope), lanes_(~0U), size_(size), rank_(rank) {}
+  thread_group(Scope scope, unsigned long long size, unsigned long long rank)
+      : scope_(scope), lanes_(~0U), size_(size), rank_(rank) {}
   explicit thread_group(unsigned lanes)
-      : scope_(Scope::lanes), lanes_(lanes), size_(__popc(lanes)), rank_(__popc(lanes & ((1U << __cuspid::lane()) - 1))) {}
+      : scope_(Scope::lanes),
+        lanes_(lanes),
+        size_(__popc(lanes)),
+        rank_(__popc(lanes & ((1U << __cuspid::lane()) - 1))) {}
 
  private:
   Scope scope_;
@@ -49,16 +53,23 @@ class grid_group : public thread_group {
 
   static bool is_valid() { return __cuspid_state.cooperative; }
   static unsigned long long num_blocks() { return 1ULL * gridDim.x * gridDim.y * gridDim.z; }
-  static unsigned long long block_rank() { return (1ULL * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+  static unsigned long long block_rank() {
+    return (1ULL * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  }
   static unsigned long long num_threads() { return num_blocks() * thread_block::num_threads(); }
   static unsigned long long size() { return num_threads(); }
-  static unsigned long long thread_rank() { return block_rank() * thread_block::num_threads() + thread_block::thread_rank(); }
+  static unsigned long long thread_rank() {
+    return block_rank() * thread_block::num_threads() + thread_block::thread_rank();
+  }
   static dim3 block_index() { return blockIdx; }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
-  static dim3 dim_threads() { return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z}; }
+  static dim3 dim_threads() {
+    return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z};
+  }
   static dim3 thread_index() {
-    return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y, blockIdx.z * blockDim.z + threadIdx.z};
+    return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
+            blockIdx.z * blockDim.z + threadIdx.z};
   }
 };
 
@@ -107,7 +118,8 @@ class coalesced_group : public thread_group {
  private:
   unsigned ranks_of(unsigned lanes) const {
     unsigned ranks = 0;
-    for (unsigned rest = __lanes(), rank = 0; rest != 0; rest &= rest - 1, ++rank) ranks |= ((lanes & rest & -rest) != 0) << rank;
+    for (unsigned rest = __lanes(), rank = 0; rest != 0; rest &= rest - 1, ++rank)
+      ranks |= ((lanes & rest & -rest) != 0) << rank;
     return ranks;
   }
 
@@ -159,12 +171,16 @@ coalesced_group labeled_partition(const coalesced_group& parent, Label label) {
   return coalesced_group(lanes, __popc(leaders & ((lanes & -lanes) - 1)), __popc(leaders));
 }
 
-inline coalesced_group binary_partition(const coalesced_group& parent, bool label) { return labeled_partition(parent, int{label}); }
+inline coalesced_group binary_partition(const coalesced_group& parent, bool label) {
+  return labeled_partition(parent, int{label});
+}
 
 inline thread_block this_thread_block() { return {}; }
 inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() { return tiled_partition<1>(this_thread_block()); }
-inline coalesced_group coalesced_threads(unsigned line = __builtin_LINE()) { return coalesced_group(__activemask(line)); }
+inline coalesced_group coalesced_threads(unsigned line = __builtin_LINE()) {
+  return coalesced_group(__activemask(line));
+}
 
 inline void sync(const thread_group& group) { group.sync(); }
 inline void synchronize(const thread_group& group) { group.sync(); }

@@ -13,9 +13,10 @@ struct NarrowFloat {
 
   static float decode(unsigned short bits) {
     const int exponent = (bits & ~sign_bit) >> fraction_bits, fraction = bits & (one - 1);
-    const float magnitude = (bits & infinity) == infinity ? (fraction == 0 ? __builtin_inff() : __builtin_nanf(""))
-                            : exponent == 0 ? fraction * power_of_two(1 - bias - fraction_bits)
-                                            : (one + fraction) * power_of_two(exponent - bias - fraction_bits);
+    const float magnitude =
+        (bits & infinity) == infinity ? (fraction == 0 ? __builtin_inff() : __builtin_nanf(""))
+        : exponent == 0               ? fraction * power_of_two(1 - bias - fraction_bits)
+                                      : (one + fraction) * power_of_two(exponent - bias - fraction_bits);
     return bits & sign_bit ? -magnitude : magnitude;
   }
 
@@ -28,7 +29,9 @@ struct NarrowFloat {
     if (exponent > bias) return sign | (infinity - towards_zero);
     const double steps = fabs(x) * power_of_two(fraction_bits - exponent);
     // A fraction that rounds up to a power of two carries into the exponent.
-    return sign | ((exponent + bias - 1) * one + static_cast<int>(rounding == rn ? rint(steps) : towards_zero ? steps : ceil(steps)));
+    return sign | ((exponent + bias - 1) * one + static_cast<int>(rounding == rn ? rint(steps)
+                                                                  : towards_zero ? steps
+                                                                                 : ceil(steps)));
   }
 };
 

@@ -62,7 +62,8 @@ KERNEL last_block_sum(const int* values, volatile int* of_block, int* total) {
     __threadfence();
     is_last = atomicInc(&finished_blocks, gridDim.x - 1) == gridDim.x - 1;
   }
-  if (__syncthreads_or(is_last)) *total = over_block(threadIdx.x < gridDim.x ? of_block[threadIdx.x] : 0, 0, add);
+  if (__syncthreads_or(is_last))
+    *total = over_block(threadIdx.x < gridDim.x ? of_block[threadIdx.x] : 0, 0, add);
 }
 
 __device__ int scan_block(int value) {
@@ -71,7 +72,8 @@ __device__ int scan_block(int value) {
   sums[side][threadIdx.x] = value;
   for (int step = 1; step < 256; step *= 2, side ^= 1) {
     __syncthreads();
-    sums[side ^ 1][threadIdx.x] = sums[side][threadIdx.x] + (threadIdx.x >= step ? sums[side][threadIdx.x - step] : 0);
+    sums[side ^ 1][threadIdx.x] =
+        sums[side][threadIdx.x] + (threadIdx.x >= step ? sums[side][threadIdx.x - step] : 0);
   }
   return sums[side][threadIdx.x];
 }
@@ -149,10 +151,13 @@ KERNEL convolve(const float* from, float* to, int n) {
 }
 
 KERNEL laplacian(const int* from, int* to, int n) {
-  const int x = global_index(), y = blockIdx.y * blockDim.y + threadIdx.y, z = blockIdx.z * blockDim.z + threadIdx.z;
-  const auto at = [=](int i, int j, int k) { return from[((k + n) % n * n + (j + n) % n) * n + (i + n) % n]; };
-  to[(z * n + y) * n + x] = at(x - 1, y, z) + at(x + 1, y, z) + at(x, y - 1, z) + at(x, y + 1, z) + at(x, y, z - 1) +
-                            at(x, y, z + 1) - 6 * at(x, y, z);
+  const int x = global_index(), y = blockIdx.y * blockDim.y + threadIdx.y,
+            z = blockIdx.z * blockDim.z + threadIdx.z;
+  const auto at = [=](int i, int j, int k) {
+    return from[((k + n) % n * n + (j + n) % n) * n + (i + n) % n];
+  };
+  to[(z * n + y) * n + x] = at(x - 1, y, z) + at(x + 1, y, z) + at(x, y - 1, z) + at(x, y + 1, z) +
+                            at(x, y, z - 1) + at(x, y, z + 1) - 6 * at(x, y, z);
 }
 
 KERNEL bitonic_sort(int* values) {
@@ -203,7 +208,8 @@ KERNEL insert_keys(const int* keys, int* table, int size) {
   }
 }
 
-KERNEL sparse_product(const int* row_starts, const int* columns, const float* entries, const float* x, float* y) {
+KERNEL sparse_product(const int* row_starts, const int* columns, const float* entries, const float* x,
+                      float* y) {
   const int row = global_index() / 32, lane = threadIdx.x % 32;
   float sum = 0;
   for (int k = row_starts[row] + lane; k < row_starts[row + 1]; k += 32) sum += entries[k] * x[columns[k]];

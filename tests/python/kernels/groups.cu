@@ -69,6 +69,7 @@ KERNEL draw_tickets(int* counter, int* tickets) {
 }
 
 KERNEL sum_by_label(const int* labels, int* out) {
-  const auto peers = cg::labeled_partition(cg::tiled_partition<32>(cg::this_thread_block()), labels[threadIdx.x]);
+  const auto peers =
+      cg::labeled_partition(cg::tiled_partition<32>(cg::this_thread_block()), labels[threadIdx.x]);
   out[threadIdx.x] = cg::reduce(peers, int(threadIdx.x), cg::plus<int>());
 }

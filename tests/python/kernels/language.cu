@@ -17,8 +17,10 @@ struct Mixed {
   short last;
 };
 
-KERNEL parameters(signed char a, double b, short c, Mixed d, bool e, unsigned long long f, float g, double* out) {
-  const double all[] = {double(a), b, double(c), double(d.small), d.wide, double(d.last), double(e), double(f), g};
+KERNEL parameters(signed char a, double b, short c, Mixed d, bool e, unsigned long long f, float g,
+                  double* out) {
+  const double all[] = {double(a), b,         double(c), double(d.small), d.wide, double(d.last),
+                        double(e), double(f), g};
   memcpy(out, all, sizeof all);
 }
 
@@ -144,7 +146,8 @@ KERNEL handshake(int* out) {
 KERNEL atomics(int* ints, unsigned* unsigneds, unsigned long long* longs, float* floats) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   atomicSub(&ints[0], i), atomicMin(&ints[1], 5 - i), atomicMax(&ints[2], i), atomicAdd_system(&ints[3], 2);
-  atomicAnd(&unsigneds[0], ~(1U << i % 8)), atomicOr(&unsigneds[1], 1U << i % 20), atomicXor(&unsigneds[2], i * i);
+  atomicAnd(&unsigneds[0], ~(1U << i % 8)), atomicOr(&unsigneds[1], 1U << i % 20),
+      atomicXor(&unsigneds[2], i * i);
   atomicInc(&unsigneds[3], 6), atomicDec(&unsigneds[4], 6);
   atomicAdd(&longs[0], 1ULL << 33), atomicMax(&longs[1], 1ULL << i % 64);
   atomicAdd(&floats[0], 0.5f), atomicAdd(&floats[1], atomicExch(&floats[2], 1.f));

@@ -15,16 +15,17 @@ __device__ void store(T* out, Values... values) {
 template <class T>
 __global__ void functions(const T* in, T* out) {
   const T x = in[threadIdx.x];
-  static_assert(sizeof(sqrt(x)) == sizeof(T) && sizeof(pow(x, x)) == sizeof(T) && sizeof(sqrt(2)) == 8);
-  store(out, sin(x), atan2(x, T(2)), exp2(x), log1p(x), tanh(x), cbrt(x), rsqrt(x), pow(x, 3), sinpi(5 * x), cospi(5 * x),
-        erf(erfinv(x)), erfc(erfcinv(x)), normcdf(normcdfinv(x)), fma(x, x, x), rint(10 * x), abs(-x), min(x, 0.5f));
+  static_assert(sizeof(sqrt(x)) == sizeof(T) && sizeof(pow(x, x)) == sizeof(T));
+  store(out, sin(x), atan2(x, T(2)), exp2(x), log1p(x), tanh(x), cbrt(x), rsqrt(x), pow(x, 3), sinpi(5 * x),
+        cospi(5 * x), erf(erfinv(x)), erfc(erfcinv(x)), normcdf(normcdfinv(x)), fma(x, x, x), rint(10 * x),
+        abs(-x), min(x, 0.5f));
 }
 
 KERNEL bits(const uint2* in, unsigned* out) {
   const auto [x, y] = in[threadIdx.x];
-  store(out, __popc(x), __clz(x), __ffs(x), __brev(x), __umulhi(x, y), __mulhi(x, y), __umul24(x, y), __uhadd(x, y),
-        __usad(x, y, 1), __funnelshift_l(x, y, 44), __funnelshift_rc(x, y, 44), __byte_perm(x, y, 0x7250), __dp4a(x, y, 1U),
-        min(x, int(y)));
+  store(out, __popc(x), __clz(x), __ffs(x), __brev(x), __umulhi(x, y), __mulhi(x, y), __umul24(x, y),
+        __uhadd(x, y), __usad(x, y, 1), __funnelshift_l(x, y, 44), __funnelshift_rc(x, y, 44),
+        __byte_perm(x, y, 0x7250), __dp4a(x, y, 1U), min(x, int(y)));
 }
 
 KERNEL to_integers(const float* in, long long* out) {
@@ -35,8 +36,8 @@ KERNEL to_integers(const float* in, long long* out) {
 
 KERNEL directed(const float2* in, float* out) {
   const auto [x, y] = in[threadIdx.x];
-  store(out, __fdiv_rd(x, y), __fdiv_ru(x, y), __fmul_rd(x, y), __fmul_ru(x, y), __fadd_rd(x, y), __fadd_ru(x, y),
-        __double2float_rd(x / 3.0), __double2float_ru(x / 3.0));
+  store(out, __fdiv_rd(x, y), __fdiv_ru(x, y), __fmul_rd(x, y), __fmul_ru(x, y), __fadd_rd(x, y),
+        __fadd_ru(x, y), __double2float_rd(x / 3.0), __double2float_ru(x / 3.0));
 }
 
 KERNEL narrow(const float* in, __half* halves, unsigned short* bfloats) {

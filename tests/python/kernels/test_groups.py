@@ -35,7 +35,16 @@ def test_tiles_shuffle_vote_reduce_and_scan(run, random):
     run("tiles", values, out, block=(48, 2))
     ranks = np.arange(8)
     for tile, (own, results) in enumerate(zip(values, out, strict=True)):
-        expected = [ranks, tile % 4, 3, own[5], own[ranks ^ 1], (own % 2 << ranks).sum(), own.sum(), own.max()]
+        expected = [
+            ranks,
+            tile % 4,
+            3,
+            own[5],
+            own[ranks ^ 1],
+            (own % 2 << ranks).sum(),
+            own.sum(),
+            own.max(),
+        ]
         assert_array_equal(results.T, np.broadcast_arrays(*expected, own.cumsum(), own.cumsum() - own))
 
 

@@ -175,7 +175,9 @@ def test_printf_writes_to_stdout_and_returns_its_argument_count(run, capfd):
     count = np.zeros(1, np.int32)
     run("greet", count, block=2)
     ctypes.CDLL(None).fflush(None)
-    assert sorted(capfd.readouterr().out.splitlines()) == [f"lane 00{i} 2.50 10000000000 100%" for i in (0, 1)]
+    assert sorted(capfd.readouterr().out.splitlines()) == [
+        f"lane 00{i} 2.50 10000000000 100%" for i in (0, 1)
+    ]
     assert count[0] == 4
 
 
