@@ -11,7 +11,7 @@ endif()
 find_path(CUSPID_CUDA_INCLUDE_DIR cudaTypedefs.h
   HINTS ${cuspid_header_hints} $ENV{CUDA_PATH}/include $ENV{CUDA_HOME}/include
   PATHS /usr/local/cuda/include
-  DOC "Folder with cuda.h, nvrtc.h, nvml.h and nvtx3 of CUDA 13.3 or later")
+  DOC "Folder with cuda.h, nvrtc.h, nvJitLink.h, nvml.h and nvtx3 of CUDA 13.3 or later")
 
 set(cuspid_header_version 0)
 if(EXISTS ${CUSPID_CUDA_INCLUDE_DIR}/cuda.h)
@@ -25,5 +25,10 @@ if(cuspid_header_version LESS 13030)
     "site-packages/nvidia/cu13/include, or to the include folder of a toolkit.")
 endif()
 
+# A toolkit keeps nvvm.h apart from the rest; the wheels do not.
+find_path(CUSPID_NVVM_INCLUDE_DIR nvvm.h REQUIRED NO_DEFAULT_PATH
+  PATHS ${CUSPID_CUDA_INCLUDE_DIR} ${CUSPID_CUDA_INCLUDE_DIR}/../nvvm/include
+    ${CUSPID_CUDA_INCLUDE_DIR}/../../../nvvm/include $ENV{CUDA_PATH}/nvvm/include /usr/local/cuda/nvvm/include)
+
 add_library(cuspid_cuda_headers INTERFACE)
-target_include_directories(cuspid_cuda_headers SYSTEM INTERFACE ${CUSPID_CUDA_INCLUDE_DIR})
+target_include_directories(cuspid_cuda_headers SYSTEM INTERFACE ${CUSPID_CUDA_INCLUDE_DIR} ${CUSPID_NVVM_INCLUDE_DIR})

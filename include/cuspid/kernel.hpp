@@ -54,7 +54,12 @@ class CUSPID_API Kernel : public Handle<Kernel, detail::KernelState, CUkern_st*>
   /// The name as in the source, with template arguments but no parameters.
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] std::span<const Parameter> parameters() const;
+  /// Such as "scale<float>(float*, int)". A type that is not known is described, as in "32-bit integer".
+  [[nodiscard]] std::string signature() const;
+
   [[nodiscard]] int attribute(KernelAttribute attribute, const Device& device = Device()) const;
+  /// Throws std::invalid_argument for a read-only attribute, or a value out of its range.
+  void set_attribute(KernelAttribute attribute, int value, const Device& device = Device()) const;
 };
 
 }  // namespace cuspid

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cuspid/export.hpp"
 #include "cuspid/kernel.hpp"
@@ -16,6 +17,7 @@ struct CUmod_st;
 
 namespace cuspid {
 
+class Buffer;
 namespace detail {
 struct ObjectCodeState;
 }
@@ -42,8 +44,14 @@ class CUSPID_API ObjectCode {
   static ObjectCode from_image(CodeType type, std::string image, CodeInfo info = {});
   static ObjectCode from_file(CodeType type, std::filesystem::path path, CodeInfo info = {});
 
-  /// Looks `name` up in the symbol mapping first. The kernel keeps the code loaded.
+  /// By name expression, by symbol, or by its name in the source if no other kernel has that. The kernel
+  /// keeps the code loaded.
   [[nodiscard]] Kernel get_kernel(std::string_view name) const;
+  /// All its kernels, in the order of their names.
+  [[nodiscard]] std::vector<Kernel> get_kernels() const;
+  /// A __device__, __constant__ or __managed__ variable, by its symbol or name expression. Each device has
+  /// its own copy. The buffer keeps the code loaded.
+  [[nodiscard]] Buffer get_global(std::string_view name, const Device& device = Device()) const;
 
   [[nodiscard]] CodeType type() const noexcept;
   [[nodiscard]] const CodeInfo& info() const noexcept;

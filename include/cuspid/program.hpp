@@ -9,40 +9,63 @@
 #include "cuspid/object_code.hpp"
 #include "cuspid/program_options.hpp"
 
-struct _nvrtcProgram;
-
 namespace cuspid {
 
+class ProgramCache;
 namespace detail {
 struct ProgramState;
 }
 
-struct CompileOptions {
-  CodeType target = CodeType::cubin;  ///< cubin, ptx or ltoir.
-  std::vector<std::string> name_expressions =
-      {};                      ///< Kernels to instantiate and name, such as "scale<float>".
-  std::string* log = nullptr;  ///< Receives the warnings of a successful compile.
+enum class SourceType : std::uint8_t {
+  cxx,   ///< Compiles to cubin, ptx or ltoir.
+  ptx,   ///< Compiles to cubin; as ptx it is checked and passed on.
+  nvvm,  ///< NVVM IR as text or bitcode. Compiles to ptx or ltoir.
 };
 
+enum class CompilerBackend : std::uint8_t { nvrtc, nvvm, nvjitlink, driver };
 enum class PchStatus : std::uint8_t { created, not_attempted, failed };
 
-/// CUDA C++ source and the options to compile it with. With an explicit arch it needs no driver.
+struct CompileOptions {
+  CodeType target = CodeType::cubin;
+  /// Kernels and variables to instantiate and name, such as "scale<float>" and "&table<4>".
+  std::vector<std::string> name_expressions = {};
+  std::string* log = nullptr;     ///< Receives the warnings of a successful compile; a cache hit has none.
+  ProgramCache* cache = nullptr;  ///< Passed over whenever a hit could be stale.
+};
+
+/// Source code and the options to compile it with. With an explicit arch it needs no driver.
 class CUSPID_API Program : public Handle<Program, detail::ProgramState, const void*> {
  public:
   static constexpr const char* class_name = "Program";
-  using Handle::Handle;
 
-  /// Throws std::invalid_argument for source with a NUL in it. A byte-order mark is skipped.
-  explicit Program(std::string_view source, ProgramOptions options = {});
+  /// Throws std::invalid_argument for text with a NUL in it. A byte-order mark is skipped.
+  Program(std::string_view source, SourceType type, ProgramOptions options = {});
+  explicit Program(std::string_view source, ProgramOptions options = {})
+      : Program(source, SourceType::cxx, std::move(options)) {}
 
-  /// Throws CompileError with the compiler's log. It may be called again, and from several threads.
+  /// Throws CompileError, NvvmError or LinkError with the compiler's log. It may be called again, and from
+  /// several threads.
   [[nodiscard]] ObjectCode compile(const CompileOptions& options = {}) const;
+
+  /// The 32 bytes under which compile() caches its result; empty if it would not. With an `extra_digest`, the
+  /// caller vouches for whatever cuspid cannot see, and there is always a key.
+  [[nodiscard]] std::optional<std::string> cache_key(const CompileOptions& options = {},
+                                                     std::optional<std::string_view> extra_digest = {}) const;
 
   /// What became of the precompiled header in the latest compile, if the options ask for one.
   [[nodiscard]] std::optional<PchStatus> pch_status() const;
 
-  /// NVRTC's program of the latest compile, or null once closed.
-  [[nodiscard]] _nvrtcProgram* native() const;
+  [[nodiscard]] CompilerBackend backend() const noexcept { return backend_; }
+  /// The back end's handle for the latest compile, or null once closed.
+  [[nodiscard]] void* native() const;
+
+ private:
+  explicit Program(const std::shared_ptr<detail::ProgramState>& state);
+  CompilerBackend backend_;
 };
+
+/// Compiles C++ to a cubin through default_cache().
+CUSPID_API ObjectCode compile(std::string_view source, ProgramOptions options = {},
+                              std::vector<std::string> name_expressions = {});
 
 }  // namespace cuspid

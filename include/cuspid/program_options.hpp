@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cuspid/export.hpp"
@@ -75,12 +77,22 @@ struct CUSPID_API ProgramOptions {
   std::optional<bool> pch_messages = {};
   std::optional<bool> instantiate_templates_in_pch = {};
 
+  // NVVM IR
+  std::vector<std::pair<std::string, std::string>> extra_sources =
+      {};  ///< The name and text or bitcode of each.
+  bool use_libdevice = false;
+
   bool numba_debug = false;
+
+  /// Headers as text, by the name that #include gives. They come before any file.
+  std::map<std::string, std::string> headers = {};
 
   /// `arch` in full, such as "sm_90". Asks the current device if it is empty.
   [[nodiscard]] std::string resolved_arch() const;
   /// The command line for NVRTC.
   [[nodiscard]] std::vector<std::string> nvrtc_flags() const;
+  /// The command line for libnvvm. Throws Error for an option that it lacks.
+  [[nodiscard]] std::vector<std::string> nvvm_flags(bool for_ltoir = false) const;
 };
 
 }  // namespace cuspid

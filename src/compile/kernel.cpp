@@ -1,11 +1,13 @@
 #include "cuspid/kernel.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/capture.hpp"
 #include "base/context_state.hpp"
 #include "compile/kernel_state.hpp"
 #include "compile/mangled_name.hpp"
+#include "cuspid/native/text.hpp"
 
 namespace cuspid {
 namespace {
@@ -45,6 +47,36 @@ void refine(std::vector<Parameter>& parameters, const std::vector<Parameter>& so
   }
 }
 
+std::string type_text(const Parameter& parameter) {
+  if (!parameter.type.empty()) return parameter.type;
+  switch (parameter.kind) {
+    case ParameterKind::pointer: return "pointer";
+    case ParameterKind::floating:
+      return parameter.size == 8 ? "double" : parameter.size == 4 ? "float" : "__half";
+    case ParameterKind::integer:
+      return parameter.size == 8 ? "pointer or 64-bit integer" : concat(8 * parameter.size, "-bit integer");
+    case ParameterKind::structure: return concat(parameter.size, "-byte struct");
+    default: return concat(parameter.size, " bytes");
+  }
+}
+
+/// The values that an attribute can be set to. The driver's own refusal would name neither bound.
+std::pair<int, int> settable_range(const Kernel& kernel, KernelAttribute attribute, const Device& device) {
+  using enum KernelAttribute;
+  switch (attribute) {
+    case max_dynamic_shared_size_bytes:
+      return {0, device.properties().max_shared_memory_per_block_optin() -
+                     kernel.attribute(shared_size_bytes, device)};
+    case preferred_shared_memory_carveout: return {-1, 100};
+    case required_cluster_width:
+    case required_cluster_height:
+    case required_cluster_depth: return {0, std::numeric_limits<int>::max()};
+    case non_portable_cluster_size_allowed: return {0, 1};
+    case cluster_scheduling_policy_preference: return {0, CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING};
+    default: fail<std::invalid_argument>("kernel attribute ", static_cast<int>(attribute), " is read-only");
+  }
+}
+
 }  // namespace
 
 detail::KernelState::KernelState(CUkernel kernel, std::string kernel_symbol, std::vector<Parameter> declared,
@@ -80,6 +112,22 @@ const std::string& Kernel::symbol() const { return state().symbol; }
 const std::string& Kernel::name() const { return state().name; }
 std::span<const Parameter> Kernel::parameters() const {
   return state().plan(Stream::legacy_default()).parameters;
+}
+
+std::string Kernel::signature() const {
+  std::string types;
+  for (const Parameter& parameter : parameters()) types += (types.empty() ? "" : ", ") + type_text(parameter);
+  return concat(name(), '(', types, ')');
+}
+
+void Kernel::set_attribute(KernelAttribute attribute, int value, const Device& device) const {
+  if (const auto [least, most] = settable_range(*this, attribute, device); value < least || value > most) {
+    fail<std::invalid_argument>(value, " is out of range [", least, ", ", most,
+                                "] for this attribute of kernel ", name());
+  }
+  const detail::RelaxedCaptureScope relaxed;
+  CUSPID_CU(cuKernelSetAttribute, static_cast<CUfunction_attribute>(attribute), value, checked_native(),
+            device.ordinal());
 }
 
 int Kernel::attribute(KernelAttribute attribute, const Device& device) const {

@@ -7,7 +7,10 @@
 #include "base/capture.hpp"
 #include "base/context_state.hpp"
 #include "compile/declarations.hpp"
+#include "compile/flags.hpp"
+#include "compile/image.hpp"
 #include "compile/kernel_state.hpp"
+#include "cuspid/buffer.hpp"
 #include "cuspid/native/text.hpp"
 #include "os/files.hpp"
 
@@ -51,6 +54,54 @@ Kernel kernel_of(const std::shared_ptr<detail::ObjectCodeState>& code, CUkernel 
   return {std::shared_ptr<detail::KernelState>(code, &state), handle};
 }
 
+const std::string& loadable_image(const ObjectCode& code) {
+  try {
+    const std::string& image = code.image();
+    if (const auto defect = detail::image_defect(image, code.type())) {
+      const std::string origin = code.path() ? " in " + code.path()->native() : "";
+      detail::throw_status(CUDA_ERROR_INVALID_IMAGE,
+                           concat("the ", to_string(code.type()), origin, " cannot be loaded: ", *defect));
+    }
+    return image;
+  } catch (const std::filesystem::filesystem_error& error) {
+    detail::throw_status(CUDA_ERROR_FILE_NOT_FOUND,
+                         concat("cannot read ", error.path1().native(), ": ", error.code().message()));
+  }
+}
+
+void require_linked(CodeType type) {
+  if (type == CodeType::cubin || type == CodeType::ptx || type == CodeType::fatbin) return;
+  fail<std::runtime_error>("Unsupported code type \"", to_string(type),
+                           "\": only cubin, ptx and fatbin can be loaded; link it first");
+}
+
+std::string symbol_for(const CodeInfo& info, std::string_view name) {
+  detail::require_no_nul(std::string(name), "the name");
+  auto mapped = info.symbol_mapping.find(name);
+  if (mapped == info.symbol_mapping.end()) mapped = info.symbol_mapping.find('&' + std::string(name));
+  return mapped != info.symbol_mapping.end() ? mapped->second : std::string(name);
+}
+
+Kernel kernel_by_source_name(const std::vector<Kernel>& kernels, std::string_view name) {
+  const auto count = std::ranges::count(kernels, name, &Kernel::name);
+  if (count == 1) return *std::ranges::find(kernels, name, &Kernel::name);
+  constexpr int most_listed = 20;
+  std::string list;
+  int listed = 0;
+  for (const Kernel& kernel : kernels) {
+    if (count > 0 && kernel.name() != name) continue;
+    if (++listed <= most_listed)
+      list += "\n  " + (count > 0 ? concat(kernel.symbol(), " is ", kernel.signature()) : kernel.name());
+  }
+  if (listed > most_listed) list += concat("\n  and ", listed - most_listed, " more");
+  detail::throw_status(
+      CUDA_ERROR_NOT_FOUND,
+      count > 0 ? concat("'", name, "' names ", count, " kernels; ask for one by its symbol:", list)
+                : concat("the code has no kernel named '", name,
+                         "' (a template must be listed in name_expressions). It has",
+                         list.empty() ? " none." : ":", list));
+}
+
 }  // namespace
 
 const char* to_string(CodeType type) noexcept { return code_type_names[static_cast<std::size_t>(type)]; }
@@ -85,7 +136,7 @@ const std::string& ObjectCode::image() const {
 
 CUlibrary ObjectCode::native() const {
   if (CUlibrary loaded = native_if_loaded()) return loaded;
-  const std::string& bytes = image();
+  const std::string& bytes = loadable_image(*this);
   const std::scoped_lock lock(state_->mutex);
   if (state_->library != nullptr) return state_->library;
   for (auto& declaration :
@@ -107,22 +158,48 @@ CUmodule ObjectCode::native_module() const {
 }
 
 Kernel ObjectCode::get_kernel(std::string_view name) const {
-  if (type() != CodeType::cubin && type() != CodeType::ptx && type() != CodeType::fatbin) {
-    fail<std::runtime_error>("get_kernel needs cubin, ptx or fatbin code; link this ", to_string(type()),
-                             " first");
-  }
-  if (name.find('\0') != std::string_view::npos)
-    throw std::invalid_argument("a kernel name must not hold a NUL character");
-  const auto mapped = info().symbol_mapping.find(name);
-  const std::string symbol = mapped != info().symbol_mapping.end() ? mapped->second : std::string(name);
+  require_linked(type());
+  const std::string symbol = symbol_for(info(), name);
   CUkernel handle = nullptr;
   const CUresult status = CUSPID_CU_STATUS(cuLibraryGetKernel, &handle, native(), symbol.c_str());
-  if (status == CUDA_ERROR_NOT_FOUND) {
-    detail::throw_status(status, concat("the code has no kernel named '", name,
-                                        "'; declare it extern \"C\", or list it in name_expressions"));
-  }
+  if (status == CUDA_ERROR_NOT_FOUND) return kernel_by_source_name(get_kernels(), name);
   detail::check(status, "cuLibraryGetKernel");
   return kernel_of(state_, handle, symbol);
+}
+
+std::vector<Kernel> ObjectCode::get_kernels() const {
+  require_linked(type());
+  CUlibrary library = native();
+  const detail::ContextScope scope(Device().context());
+  const detail::RelaxedCaptureScope relaxed;
+  unsigned count = 0;
+  CUSPID_CU(cuLibraryGetKernelCount, &count, library);
+  std::vector<CUkernel> handles(count);
+  if (count > 0) CUSPID_CU(cuLibraryEnumerateKernels, handles.data(), count, library);
+  std::vector<Kernel> kernels;
+  kernels.reserve(count);
+  for (CUkernel handle : handles) kernels.push_back(kernel_of(state_, handle, kernel_symbol(handle)));
+  std::ranges::sort(kernels, {},
+                    [](const Kernel& kernel) { return std::tie(kernel.name(), kernel.symbol()); });
+  return kernels;
+}
+
+Buffer ObjectCode::get_global(std::string_view name, const Device& device) const {
+  require_linked(type());
+  const std::string symbol = symbol_for(info(), name);
+  CUlibrary library = native();
+  const detail::ContextScope scope(device.context());
+  const detail::RelaxedCaptureScope relaxed;
+  CUdeviceptr address = 0;
+  std::size_t size = 0;
+  const CUresult status = CUSPID_CU_STATUS(cuLibraryGetGlobal, &address, &size, library, symbol.c_str());
+  if (status == CUDA_ERROR_NOT_FOUND) {
+    detail::throw_status(status, concat("the code has no variable named '", name,
+                                        "'; one in a namespace or a template must be ",
+                                        "listed in name_expressions as '&", name, "'"));
+  }
+  detail::check(status, "cuLibraryGetGlobal");
+  return Buffer::borrow(reinterpret_cast<void*>(address), size, state_);
 }
 
 Kernel Kernel::from_native(CUkernel kernel) {

@@ -1,181 +1,129 @@
 #include "cuspid/program.hpp"
 
 #include <algorithm>
-#include <mutex>
+#include <set>
 
-#include "compile/declarations.hpp"
-#include "cuspid/native/host_runtime.hpp"
-#include "cuspid/native/symbols.hpp"
+#include "cache/entry_format.hpp"
+#include "compile/compiler.hpp"
+#include "compile/flags.hpp"
 #include "cuspid/native/text.hpp"
-#include "loader/nvrtc.hpp"
-#include "os/files.hpp"
+#include "cuspid/program_cache.hpp"
 
 namespace cuspid {
-namespace detail {
-
-using NvrtcProgram = std::shared_ptr<_nvrtcProgram>;
-
-struct ProgramState {
-  std::string source;
-  ProgramOptions options;
-  std::optional<os::TemporaryFile> source_for_debugger;
-
-  std::mutex mutex;
-  NvrtcProgram latest;
-  std::optional<PchStatus> pch_status;
-};
-
-}  // namespace detail
 namespace {
 
-using detail::NvrtcProgram;
+using detail::Fingerprint;
 using detail::ProgramState;
 
-std::string_view clean_source(std::string_view source) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
-  if (const auto nul = source.find('\0'); nul != std::string_view::npos) {
-    fail<std::invalid_argument>("the source has a NUL character in line ",
-                                1 + std::count(source.begin(), source.begin() + nul, '\n'),
-                                ", where the compiler would stop reading");
-  }
-  return source;
-}
-
-NvrtcProgram create_nvrtc_program(const ProgramState& state) {
-  const std::string& name =
-      state.source_for_debugger ? state.source_for_debugger->path() : state.options.name;
-  nvrtcProgram program = nullptr;
-  CUSPID_NVRTC(nvrtcCreateProgram, &program, state.source.c_str(), name.c_str(), 0, nullptr, nullptr);
-  return {program, [](nvrtcProgram done) { CUSPID_NVRTC_STATUS(nvrtcDestroyProgram, &done); }};
-}
-
-Program make_program(std::string_view source, ProgramOptions options) {
-  auto state = std::make_shared<ProgramState>();
-  state->source = clean_source(source);
+std::shared_ptr<ProgramState> make_program(std::string_view source, SourceType type, ProgramOptions options) {
+  detail::require_no_nul(options.name, "the name");
   options.arch = options.resolved_arch();
-  if ((options.debug || options.lineinfo) && options.name == ProgramOptions().name) {
-    try {
-      state->source_for_debugger.emplace(".cu", state->source);
-    } catch (const std::filesystem::filesystem_error&) {  // NOLINT(bugprone-empty-catch)
-      // The debugger only loses its listing.
-    }
+  if (type != SourceType::nvvm && !options.extra_sources.empty()) {
+    fail<std::invalid_argument>("extra_sources is not supported by the ",
+                                type == SourceType::cxx ? "NVRTC" : "PTX",
+                                " backend; link the other code with a Linker");
   }
-  state->options = std::move(options);
-  state->latest = create_nvrtc_program(*state);
-  const void* identity = state.get();
-  return {std::move(state), identity};
+  if (type != SourceType::cxx && !options.headers.empty())
+    throw std::invalid_argument("only C++ source takes headers");
+  const auto make = type == SourceType::cxx   ? detail::make_cxx_program
+                    : type == SourceType::ptx ? detail::make_ptx_program
+                                              : detail::make_nvvm_program;
+  return make(source, std::move(options));
 }
 
-template <class GetSize, class Get>
-std::string read_output(nvrtcProgram program, GetSize& get_size, Get& get) {
-  std::size_t size = 0;
-  detail::check(get_size(program, &size), "reading the size of the compiler's output");
-  std::string output(size, '\0');
-  if (size > 0) detail::check(get(program, output.data()), "reading the compiler's output");
-  return output;
-}
-
-std::string read_log(nvrtcProgram program) {
-  return read_output(program, detail::nvrtcGetProgramLogSize_entry, detail::nvrtcGetProgramLog_entry).c_str();
-}
-
-std::string read_image(nvrtcProgram program, CodeType target) {
-  using namespace detail;
-  if (target == CodeType::ptx) return read_output(program, nvrtcGetPTXSize_entry, nvrtcGetPTX_entry);
-  if (target == CodeType::ltoir) return read_output(program, nvrtcGetLTOIRSize_entry, nvrtcGetLTOIR_entry);
-  return read_output(program, nvrtcGetCUBINSize_entry, nvrtcGetCUBIN_entry);
-}
-
-/// NVRTC takes no new name expressions after a compile, so each one gets a program of its own.
-NvrtcProgram run_nvrtc(ProgramState& state, const std::vector<std::string>& name_expressions) {
-  NvrtcProgram program = create_nvrtc_program(state);
-  for (const auto& expression : name_expressions)
-    CUSPID_NVRTC(nvrtcAddNameExpression, program.get(), expression.c_str());
-  const std::vector<std::string> flags = state.options.nvrtc_flags();
-  std::vector<const char*> arguments(flags.size());
-  std::ranges::transform(flags, arguments.begin(), &std::string::c_str);
-  const nvrtcResult status = CUSPID_NVRTC_STATUS(nvrtcCompileProgram, program.get(),
-                                                 static_cast<int>(arguments.size()), arguments.data());
-  {
-    const std::scoped_lock lock(state.mutex);
-    state.latest = program;
+std::string make_key(const ProgramState& program, const CompileOptions& request,
+                     const Fingerprint& fingerprint, std::optional<std::string_view> extra_digest = {}) {
+  detail::Sha256 hash;
+  hash.add_field("cuspid key 1").add_field(fingerprint.digest).add_field(program.source);
+  hash.add_field(program.options.name).add_field(to_string(request.target));
+  hash.add_field(extra_digest ? concat('+', *extra_digest) : "");
+  for (const auto& expression : std::set(request.name_expressions.begin(), request.name_expressions.end())) {
+    hash.add_field(expression);
   }
-  if (status != NVRTC_SUCCESS)
-    detail::throw_nvrtc_error(status, "compilation log:\n\n" + read_log(program.get()));
-  return program;
+  return hash.digest();
 }
 
-NvrtcProgram run_nvrtc_with_pch(ProgramState& state, const std::vector<std::string>& name_expressions) {
-  NvrtcProgram program = run_nvrtc(state, name_expressions);
-  nvrtcResult status = CUSPID_NVRTC_STATUS(nvrtcGetPCHCreateStatus, program.get());
-  if (status == NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED) {
-    std::size_t needed = 0;
-    CUSPID_NVRTC(nvrtcGetPCHHeapSizeRequired, program.get(), &needed);
-    CUSPID_NVRTC(nvrtcSetPCHHeapSize, needed);
-    program = run_nvrtc(state, name_expressions);
-    status = CUSPID_NVRTC_STATUS(nvrtcGetPCHCreateStatus, program.get());
+/// Bytes that were stored without notes are a miss: a hit must know its parameter types as a compile would.
+std::optional<ObjectCode> restore(std::optional<CacheEntry> entry, const std::string& name, CodeType target) {
+  auto info = entry ? detail::decode_notes(entry->notes) : std::nullopt;
+  if (!info) return std::nullopt;
+  info->name = name;
+  return ObjectCode::from_image(target, std::move(entry->value), *std::move(info));
+}
+
+ObjectCode compile_through_cache(ProgramState& program, const CompileOptions& request) {
+  const Fingerprint before = program.fingerprint(request.target);
+  if (!before.is_complete) return program.compile(request);
+  const std::string key = make_key(program, request, before);
+  if (auto hit = restore(request.cache->get(key), program.options.name, request.target))
+    return *std::move(hit);
+
+  ObjectCode code = program.compile(request);
+  // If a header was saved meanwhile, nothing tells which version the compiler read.
+  const Fingerprint after = program.fingerprint(request.target);
+  if (after.digest != before.digest || after.witness != before.witness) return code;
+  try {
+    request.cache->put(key, CacheEntry::of(code));
+  } catch (const std::filesystem::filesystem_error&) {  // NOLINT(bugprone-empty-catch): it costs speed only.
   }
-  const std::scoped_lock lock(state.mutex);
-  state.pch_status = status == NVRTC_SUCCESS                         ? PchStatus::created
-                     : status == NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED ? PchStatus::not_attempted
-                                                                     : PchStatus::failed;
-  return program;
-}
-
-[[noreturn]] void explain_missing_output(const ProgramOptions& options, CodeType target) {
-  const char* remedy = target == CodeType::ltoir        ? "set link_time_optimization"
-                       : options.link_time_optimization ? "unset link_time_optimization"
-                                                        : "use a real architecture, such as sm_90";
-  fail<std::invalid_argument>("the compiler made no ", to_string(target), " for arch ", options.arch, "; ",
-                              remedy);
-}
-
-void warn_if_driver_cannot_load_ptx() {
-  if (!has_driver() || nvrtc_version() <= driver_version()) return;
-  native::warn(native::Warning::runtime,
-               concat("NVRTC ", nvrtc_version().str(), " is newer than the driver (CUDA ",
-                      driver_version().str(), "), which will not load its PTX; compile to cubin instead"));
+  return code;
 }
 
 }  // namespace
 
-Program::Program(std::string_view source, ProgramOptions options)
-    : Program(make_program(source, std::move(options))) {}
+std::string detail::clean_text(std::string_view text, std::string_view what) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (const auto nul = text.find('\0'); nul != std::string_view::npos) {
+    fail<std::invalid_argument>(what, " has a NUL character in line ",
+                                1 + std::count(text.begin(), text.begin() + nul, '\n'),
+                                ", where the compiler would stop reading");
+  }
+  return std::string(text);
+}
+
+void detail::require_target(CodeType target, const char* language, std::initializer_list<CodeType> targets) {
+  if (std::ranges::find(targets, target) != targets.end()) return;
+  std::string names;
+  for (const CodeType known : targets) names += concat(names.empty() ? "" : ", ", to_string(known));
+  fail<std::invalid_argument>("Unsupported target_type=\"", to_string(target), "\" for ", language,
+                              "; it must be one of ", names);
+}
+
+detail::Sha256 detail::hash_command(const std::string& compiler, const std::vector<std::string>& flags) {
+  Sha256 hash;
+  hash.add_field(compiler).add_field(std::to_string(flags.size()));
+  for (const auto& flag : flags) hash.add_field(flag);
+  return hash;
+}
+
+Program::Program(std::string_view source, SourceType type, ProgramOptions options)
+    : Program(make_program(source, type, std::move(options))) {}
+
+Program::Program(const std::shared_ptr<ProgramState>& state)
+    : Handle(state, state.get()), backend_(state->backend()) {}
 
 ObjectCode Program::compile(const CompileOptions& options) const {
-  ProgramState& program_state = state();
-  const ProgramOptions& settings = program_state.options;
-  const CodeType target = options.target;
-  if (target != CodeType::cubin && target != CodeType::ptx && target != CodeType::ltoir) {
-    fail<std::invalid_argument>("Unsupported target_type \"", to_string(target),
-                                "\": C++ compiles to cubin, ptx or ltoir");
-  }
-  if (target == CodeType::ptx) warn_if_driver_cannot_load_ptx();
-  const auto run = settings.pch || settings.create_pch ? run_nvrtc_with_pch : run_nvrtc;
-  const NvrtcProgram program = run(program_state, options.name_expressions);
-
-  std::string image = read_image(program.get(), target);
-  if (image.size() <= 1 && !settings.fdevice_syntax_only) explain_missing_output(settings, target);
-  CodeInfo info{.name = settings.name,
-                .declarations = detail::extract_declarations(detail::kernel_declarations(program.get()))};
-  for (const auto& expression : options.name_expressions) {
-    const char* symbol = nullptr;
-    CUSPID_NVRTC(nvrtcGetLoweredName, program.get(), expression.c_str(), &symbol);
-    info.symbol_mapping[expression] = symbol;
-  }
-  if (options.log != nullptr) *options.log = read_log(program.get());
-  return ObjectCode::from_image(target, std::move(image), std::move(info));
+  ProgramState& program = state();
+  program.check(options);
+  if (options.log != nullptr) options.log->clear();
+  return options.cache != nullptr ? compile_through_cache(program, options) : program.compile(options);
 }
 
-std::optional<PchStatus> Program::pch_status() const {
-  const std::scoped_lock lock(state().mutex);
-  return state().pch_status;
+std::optional<std::string> Program::cache_key(const CompileOptions& options,
+                                              std::optional<std::string_view> extra_digest) const {
+  const Fingerprint fingerprint = state().fingerprint(options.target);
+  if (!fingerprint.is_complete && !extra_digest) return std::nullopt;
+  return make_key(state(), options, fingerprint, extra_digest);
 }
 
-nvrtcProgram Program::native() const {
-  if (is_closed()) return nullptr;
-  const std::scoped_lock lock(state().mutex);
-  return state().latest.get();
+std::optional<PchStatus> Program::pch_status() const { return state().pch_status(); }
+void* Program::native() const { return is_closed() ? nullptr : state().native(); }
+
+ObjectCode compile(std::string_view source, ProgramOptions options,
+                   std::vector<std::string> name_expressions) {
+  const auto cache = default_cache();
+  return Program(source, std::move(options))
+      .compile({.name_expressions = std::move(name_expressions), .cache = cache.get()});
 }
 
 }  // namespace cuspid

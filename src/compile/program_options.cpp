@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "compile/compiler.hpp"
+#include "compile/flags.hpp"
 #include "cuspid/device.hpp"
 #include "cuspid/native/program_option_fields.hpp"
 #include "cuspid/native/text.hpp"
@@ -10,28 +12,6 @@
 
 namespace cuspid {
 namespace {
-
-/// Spells one option. The type of its field decides the form.
-struct FlagWriter {
-  const std::string& flag;
-  std::vector<std::string>& flags;
-
-  void add(const std::string& value) const { flags.push_back(flag + '=' + value); }
-  void add(int value) const { add(std::to_string(value)); }
-  void add(bool value) const { add(std::string(value ? "true" : "false")); }
-
-  void operator()(bool present) const {
-    if (present) flags.push_back(flag);
-  }
-  template <class T>
-  void operator()(const std::optional<T>& value) const {
-    if (value) add(*value);
-  }
-  template <class T>
-  void operator()(const std::vector<T>& values) const {
-    for (const T& value : values) add(value);
-  }
-};
 
 std::string nvrtc_flag_name(const native::ProgramOptionField& field) {
   if (field.nvrtc_flag != nullptr) return field.nvrtc_flag;
@@ -98,36 +78,52 @@ std::span<const native::ProgramOptionField> native::program_option_fields() {
       FIELD(pch_verbose, nullptr),
       FIELD(pch_messages, nullptr),
       FIELD(instantiate_templates_in_pch, nullptr),
+      FIELD(use_libdevice, ""),
       FIELD(numba_debug, nullptr),
   };
 #undef FIELD
   return fields;
 }
 
-std::string ProgramOptions::resolved_arch() const {
+std::string detail::full_arch(const std::string& arch) {
   if (arch.empty()) return "sm_" + Device().arch();
   return std::isdigit(static_cast<unsigned char>(arch.front())) != 0 ? "sm_" + arch : arch;
 }
 
+void detail::require_no_nul(const std::string& text, const char* what) {
+  if (text.find('\0') != std::string::npos) {
+    fail<std::invalid_argument>(what, " '", text.c_str(), "' is cut short by a NUL character");
+  }
+}
+
+std::string detail::options_set(const ProgramOptions& options, std::string_view except) {
+  const ProgramOptions unset;
+  std::string names;
+  for (const auto& field : native::program_option_fields()) {
+    if (std::visit([&](auto member) { return options.*member == unset.*member; }, field.member)) continue;
+    if (concat(' ', except, ' ').find(concat(' ', field.name, ' ')) != std::string::npos) continue;
+    names += concat(names.empty() ? "" : ", ", field.name);
+  }
+  return names;
+}
+
+std::string ProgramOptions::resolved_arch() const { return detail::full_arch(arch); }
+
 std::vector<std::string> ProgramOptions::nvrtc_flags() const {
-  std::vector<std::string> flags{"-arch=" + resolved_arch()};
+  detail::Flags flags;
+  flags.add("-arch", resolved_arch());
   for (const auto& field : native::program_option_fields()) {
     const std::string flag = nvrtc_flag_name(field);
-    const FlagWriter write{flag, flags};
     if (flag == "--dopt") {  // NVRTC has no way to say "off".
-      if (device_code_optimize.value_or(false)) write.add(std::string("on"));
+      if (device_code_optimize.value_or(false)) flags.add(flag, std::string("on"));
     } else if (flag == "--use-bundled-headers") {
-      if (use_bundled_headers) write.add((os::user_cache_directory() / "cuspid" / "nvrtc-headers").string());
-    } else {
-      std::visit([&](auto member) { write(this->*member); }, field.member);
+      if (use_bundled_headers)
+        flags.add(flag, (os::user_cache_directory() / "cuspid" / "nvrtc-headers").string());
+    } else if (!flag.empty()) {
+      std::visit([&](auto member) { flags.add(flag, this->*member); }, field.member);
     }
   }
-  for (const std::string& flag : flags) {
-    if (flag.find('\0') != std::string::npos) {
-      fail<std::invalid_argument>("the option ", flag.c_str(), " is cut short by a NUL character");
-    }
-  }
-  return flags;
+  return std::move(flags.list);
 }
 
 }  // namespace cuspid

@@ -6,6 +6,8 @@
 #include "cuspid/native/text.hpp"
 #include "cuspid/version.hpp"
 #include "loader/backend.hpp"
+#include "loader/compiler_io.hpp"
+#include "os/files.hpp"
 #include "os/shared_library.hpp"
 
 namespace cuspid {
@@ -40,11 +42,17 @@ std::string detail::kernel_declarations(nvrtcProgram program) {
     return reinterpret_cast<const char* (*)(nvrtcProgram)>(native::nvrtc_symbol("cuspidCpuDeclarations"))(
         program);
   }
-  std::size_t size = 0;
-  CUSPID_NVRTC(nvrtcGetPTXSize, program, &size);
-  std::string ptx(size, '\0');
-  if (size > 0) CUSPID_NVRTC(nvrtcGetPTX, program, ptx.data());
-  return ptx;
+  return read_output(program, nvrtcGetPTXSize_entry, nvrtcGetPTX_entry).value_or("");
+}
+
+std::string detail::nvrtc_identity() {
+  if (native::backend() == native::Backend::cpu) {
+    return reinterpret_cast<const char* (*)()>(native::nvrtc_symbol("cuspidCpuCompilerIdentity"))();
+  }
+  // Patch releases share a version. The stamp is taken once, as the loaded file stays when it is replaced.
+  static const auto& identity =
+      *new std::string(nvrtc_version().str() + os::file_stamp(native::load_library("nvrtc").path));
+  return identity;
 }
 
 }  // namespace cuspid

@@ -22,6 +22,9 @@ inline void check(nvrtcResult code, const char* call) {
 /// Text that holds the `.entry` declarations of a compiled program, as PTX writes them; empty for LTO-IR.
 std::string kernel_declarations(nvrtcProgram program);
 
+/// Text that changes with the compiler, for cache keys.
+std::string nvrtc_identity();
+
 /// `version` is the first CUDA release that has the function.
 #define CUSPID_NVRTC_ENTRY(name, version) \
   inline constinit Entry<decltype(&::name)> name##_entry { &lookup_nvrtc_entry, #name, version }

@@ -1,51 +1,131 @@
 #include "os/files.hpp"
 
-#include <unistd.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 
+#include "cuspid/native/text.hpp"
+#include "os/descriptor.hpp"
 #include "os/process.hpp"
 
 namespace cuspid::os {
 namespace {
 
-[[noreturn]] void throw_file_error(const char* what, const std::filesystem::path& path, int error) {
-  throw std::filesystem::filesystem_error(what, path, std::error_code(error, std::generic_category()));
+namespace fs = std::filesystem;
+
+[[noreturn]] void throw_file_error(const char* what, const fs::path& path, int error) {
+  throw fs::filesystem_error(what, path, std::error_code(error, std::generic_category()));
 }
 
-}  // namespace
+std::chrono::system_clock::time_point time_point(const timespec& time) {
+  return std::chrono::system_clock::time_point(std::chrono::seconds(time.tv_sec) +
+                                               std::chrono::nanoseconds(time.tv_nsec));
+}
 
-std::string read_file(const std::filesystem::path& path) {
-  std::string contents(std::filesystem::file_size(path), '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(contents.data(), static_cast<std::streamsize>(contents.size()))) {
-    throw_file_error("cannot read", path, errno);
+/// Empty, with errno set, unless `path` is a regular file whose status passes `accept`.
+std::optional<std::string> read_regular_file(const fs::path& path, bool (*accept)(const struct stat&)) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));  // A pipe would block.
+  struct stat status{};
+  if (!file.is_open() || fstat(file.get(), &status) != 0) return std::nullopt;
+  errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+  if (!S_ISREG(status.st_mode) || !accept(status)) return std::nullopt;
+  std::string contents(status.st_size, '\0');
+  for (std::size_t done = 0; done < contents.size();) {
+    const ssize_t count = read(file.get(), &contents[done], contents.size() - done);
+    if (count < 0 && errno != EINTR) return std::nullopt;
+    if (count == 0) contents.resize(done);
+    if (count > 0) done += count;
   }
   return contents;
 }
 
-std::filesystem::path user_cache_directory() {
-  if (const auto root = environment("XDG_CACHE_HOME")) return *root;
-  return std::filesystem::path(environment("HOME").value_or("/")) / ".cache";
+}  // namespace
+
+std::optional<FileStatus> file_status(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileStatus{S_ISREG(status.st_mode), S_ISDIR(status.st_mode),
+                    static_cast<std::uint64_t>(status.st_size), time_point(status.st_mtim),
+                    time_point(status.st_ctim)};
 }
 
-TemporaryFile::TemporaryFile(std::string_view suffix, std::string_view contents)
-    : path_((std::filesystem::temp_directory_path() / "cuspid_XXXXXX").string().append(suffix)),
-      creator_(getpid()) {
-  const int descriptor = mkstemps(path_.data(), static_cast<int>(suffix.size()));
-  if (descriptor < 0) throw_file_error("cannot create", path_, errno);
-  close(descriptor);
-  if (!(std::ofstream(path_, std::ios::binary) << contents << std::flush)) {
-    const int error = errno;
-    unlink(path_.c_str());
-    throw_file_error("cannot write", path_, error);
+std::string file_stamp(const fs::path& path) {
+  const FileStatus status = file_status(path).value_or(FileStatus{});
+  return concat(path.native(), ' ', status.size, ' ', status.modified.time_since_epoch().count());
+}
+
+std::string read_file(const fs::path& path) {
+  auto contents = read_regular_file(path, [](const struct stat&) { return true; });
+  if (!contents) throw_file_error("cannot read", path, errno);
+  return *std::move(contents);
+}
+
+std::optional<std::string> read_trusted_file(const fs::path& path) {
+  return read_regular_file(path, [](const struct stat& status) {
+    return (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & S_IWOTH) == 0;
+  });
+}
+
+void touch(const fs::path& path) {
+  std::error_code ignored;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+}
+
+void create_private_directories(const fs::path& path) {
+  if (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
+  if (errno == ENOENT && path.has_relative_path()) {
+    create_private_directories(path.parent_path());
+    if (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return;
+  }
+  throw_file_error("cannot create", path, errno);
+}
+
+fs::path user_cache_directory() {
+  if (const auto root = environment("XDG_CACHE_HOME")) return *root;
+  return fs::path(environment("HOME").value_or("/")) / ".cache";
+}
+
+StagedFile::StagedFile(const fs::path& folder, std::string_view contents) : path_(folder / "XXXXXX") {
+  const Descriptor file(mkostemp(path_.data(), O_CLOEXEC));
+  if (!file.is_open()) throw_file_error("cannot create a file in", folder, errno);
+  while (!contents.empty()) {
+    const ssize_t count = write(file.get(), contents.data(), contents.size());
+    if (count >= 0) {
+      contents.remove_prefix(count);
+    } else if (const int error = errno; error != EINTR) {
+      unlink(path_.c_str());
+      throw_file_error("cannot write", path_, error);
+    }
+  }
+}
+
+StagedFile::~StagedFile() {
+  if (!path_.empty()) unlink(path_.c_str());
+}
+
+void StagedFile::move_to(const fs::path& destination) {
+  fs::rename(path_, destination);
+  path_.clear();
+}
+
+TemporaryFile::TemporaryFile(std::string_view name, std::string_view contents) : creator_(getpid()) {
+  std::string folder = fs::temp_directory_path() / "cuspid_XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw_file_error("cannot create", folder, errno);
+  path_ = fs::path(folder) / name;
+  try {
+    StagedFile(folder, contents).move_to(path_);
+  } catch (...) {
+    rmdir(folder.c_str());
+    throw;
   }
 }
 
 TemporaryFile::~TemporaryFile() {
-  if (getpid() == creator_) unlink(path_.c_str());
+  if (getpid() != creator_) return;
+  unlink(path_.c_str());
+  rmdir(path_.parent_path().c_str());
 }
 
 }  // namespace cuspid::os

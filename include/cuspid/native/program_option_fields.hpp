@@ -15,10 +15,10 @@ struct ProgramOptionField {
   std::variant<Member<bool>, Member<std::optional<bool>>, Member<std::optional<int>>,
                Member<std::optional<std::string>>, Member<std::vector<int>>, Member<std::vector<std::string>>>
       member;
-  const char* nvrtc_flag;  ///< Null if it is the name with dashes.
+  const char* nvrtc_flag;  ///< Null if it is the name with dashes, and empty if there is none.
 };
 
-/// Every field of ProgramOptions but the name and the arch, in order.
+/// Every field of ProgramOptions but the name, the arch and the further sources, in order.
 CUSPID_API std::span<const ProgramOptionField> program_option_fields();
 
 }  // namespace cuspid::native

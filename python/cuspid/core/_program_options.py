@@ -78,12 +78,18 @@ class ProgramOptions:
             self.name = "default_program"
         if self.arch is None:
             self.arch = f"sm_{_core.Device().arch}"
+        if self.extra_sources is not None:
+            _core.nvrtc_flags(self)  # As in cuda.core, a wrong shape is refused here already.
 
     def as_bytes(self, backend: str, target_type: str | None = None) -> list[bytes]:
         """The flags as the compiler `backend` gets them."""
-        if backend.lower() != "nvrtc":
-            raise ValueError(f"Unknown backend {backend!r}; it must be 'nvrtc'")
-        flags: list[bytes] = _core.nvrtc_flags(self)
+        flags: list[bytes]
+        if backend.lower() == "nvrtc":
+            flags = _core.nvrtc_flags(self)
+        elif backend.lower() == "nvvm":
+            flags = _core.nvvm_flags(self, (target_type or "").lower() == "ltoir")
+        else:
+            raise ValueError(f"Unknown backend {backend!r}; it must be 'nvrtc' or 'nvvm'")
         return flags
 
     def __repr__(self) -> str:

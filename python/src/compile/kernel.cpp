@@ -1,6 +1,7 @@
 #include "cuspid/kernel.hpp"
 
 #include "bindings/handle.hpp"
+#include "common/fields.hpp"
 #include "compile/area.hpp"
 #include "cuspid/object_code.hpp"
 #include "device/device.hpp"
@@ -13,12 +14,20 @@ struct KernelAttributes {
   std::optional<Device> device;  // Unset follows the current device.
 };
 
+enum Access : bool { read_only, settable };
+
 template <class Value>
-void def_kernel_attribute(nb::class_<KernelAttributes>& type, const char* name, KernelAttribute attribute) {
-  type.def_prop_ro(name, [attribute](const KernelAttributes& self) {
+void def_kernel_attribute(nb::class_<KernelAttributes>& type, const char* name, KernelAttribute attribute,
+                          Access access) {
+  const auto get = [attribute](const KernelAttributes& self) {
     return static_cast<Value>(
         unlocked([&] { return self.kernel.attribute(attribute, self.device ? *self.device : Device()); }));
-  });
+  };
+  const auto set = [attribute, name](const KernelAttributes& self, nb::handle value) {
+    const int number = narrow_argument(value, name);
+    unlocked([&] { self.kernel.set_attribute(attribute, number, self.device ? *self.device : Device()); });
+  };
+  access == settable ? type.def_prop_rw(name, get, set) : type.def_prop_ro(name, get);
 }
 
 void bind_kernel_attributes(nb::module_& m) {
@@ -29,23 +38,24 @@ void bind_kernel_attributes(nb::module_& m) {
   type.def("__getitem__", [](const KernelAttributes& self, nb::handle device) {
     return KernelAttributes{self.kernel, device_argument(device)};
   });
-#define ATTRIBUTE(value_type, name) def_kernel_attribute<value_type>(type, #name, KernelAttribute::name)
-  ATTRIBUTE(int, max_threads_per_block);
-  ATTRIBUTE(int, shared_size_bytes);
-  ATTRIBUTE(int, const_size_bytes);
-  ATTRIBUTE(int, local_size_bytes);
-  ATTRIBUTE(int, num_regs);
-  ATTRIBUTE(int, ptx_version);
-  ATTRIBUTE(int, binary_version);
-  ATTRIBUTE(bool, cache_mode_ca);
-  ATTRIBUTE(int, max_dynamic_shared_size_bytes);
-  ATTRIBUTE(int, preferred_shared_memory_carveout);
-  ATTRIBUTE(bool, cluster_size_must_be_set);
-  ATTRIBUTE(int, required_cluster_width);
-  ATTRIBUTE(int, required_cluster_height);
-  ATTRIBUTE(int, required_cluster_depth);
-  ATTRIBUTE(bool, non_portable_cluster_size_allowed);
-  ATTRIBUTE(int, cluster_scheduling_policy_preference);
+#define ATTRIBUTE(value_type, name, access) \
+  def_kernel_attribute<value_type>(type, #name, KernelAttribute::name, access)
+  ATTRIBUTE(int, max_threads_per_block, read_only);
+  ATTRIBUTE(int, shared_size_bytes, read_only);
+  ATTRIBUTE(int, const_size_bytes, read_only);
+  ATTRIBUTE(int, local_size_bytes, read_only);
+  ATTRIBUTE(int, num_regs, read_only);
+  ATTRIBUTE(int, ptx_version, read_only);
+  ATTRIBUTE(int, binary_version, read_only);
+  ATTRIBUTE(bool, cache_mode_ca, read_only);
+  ATTRIBUTE(int, max_dynamic_shared_size_bytes, settable);
+  ATTRIBUTE(int, preferred_shared_memory_carveout, settable);
+  ATTRIBUTE(bool, cluster_size_must_be_set, read_only);
+  ATTRIBUTE(int, required_cluster_width, settable);
+  ATTRIBUTE(int, required_cluster_height, settable);
+  ATTRIBUTE(int, required_cluster_depth, settable);
+  ATTRIBUTE(bool, non_portable_cluster_size_allowed, settable);
+  ATTRIBUTE(int, cluster_scheduling_policy_preference, settable);
 #undef ATTRIBUTE
 }
 
@@ -78,6 +88,14 @@ void bind_kernel(nb::module_& m) {
   type.def_static("from_handle", &kernel_from_handle, "handle"_a.none(), "mod"_a = nb::none(),
                   "Borrow a CUkernel given as an int, keeping the ObjectCode `mod` alive.")
       .def_prop_ro("attributes", [](const Kernel& self) { return KernelAttributes{self, std::nullopt}; })
+      .def_prop_ro(
+          "name", [](const Kernel& self) { return self.name(); },
+          "As in the source, with template arguments.")
+      .def_prop_ro(
+          "symbol", [](const Kernel& self) { return self.symbol(); }, "The name in the compiled code.")
+      .def_prop_ro(
+          "signature", [](const Kernel& self) { return unlocked([&] { return self.signature(); }); },
+          "The name and the parameters' types.")
       .def_prop_ro("num_arguments", [](const Kernel& self) { return kernel_parameters(self).size(); })
       .def_prop_ro("arguments_info", &arguments_info, "The offset and size of each parameter.")
       .def_prop_ro("handle",

@@ -1,15 +1,14 @@
 #include "cuspid/object_code.hpp"
 
 #include "bindings/handle.hpp"
-#include "common/bytes_view.hpp"
 #include "compile/area.hpp"
+#include "cuspid/buffer.hpp"
+#include "device/device.hpp"
 
 namespace cuspid::python {
 namespace {
 
 constexpr int pickle_version = 1;
-
-nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
 ObjectCode make_object_code(CodeType type, nb::handle module, nb::handle name, nb::handle symbol_mapping,
                             std::string declarations = {}) {
@@ -22,9 +21,7 @@ ObjectCode make_object_code(CodeType type, nb::handle module, nb::handle name, n
   }
   if (PyObject_CheckBuffer(module.ptr()) == 0)
     return ObjectCode::from_file(type, text_argument(module, "module"), std::move(info));
-  const BytesView image(module);
-  return ObjectCode::from_image(type, std::string(static_cast<const char*>(image->buf), image->len),
-                                std::move(info));
+  return ObjectCode::from_image(type, bytes_argument(module), std::move(info));
 }
 
 nb::object code_as_given(const ObjectCode& self) {
@@ -37,6 +34,18 @@ nb::dict symbol_mapping(const ObjectCode& self) {
   for (const auto& [expression, symbol] : self.info().symbol_mapping)
     mapping[nb::cast(expression)] = to_bytes(symbol);
   return mapping;
+}
+
+nb::list all_kernels(const ObjectCode& self) {
+  nb::list kernels;
+  for (Kernel& kernel : unlocked([&] { return self.get_kernels(); })) kernels.append(wrap(std::move(kernel)));
+  return kernels;
+}
+
+nb::object global_variable(const ObjectCode& self, nb::handle name, nb::handle device) {
+  const std::string text = text_argument(name, "name");
+  const Device owner = device.is_none() ? unlocked([] { return Device(); }) : device_argument(device);
+  return wrap(unlocked([&] { return self.get_global(text, owner); }));
 }
 
 nb::tuple reduce_object_code(const ObjectCode& self) {
@@ -69,7 +78,11 @@ void bind_object_code(nb::module_& m) {
             const std::string text = text_argument(name, "name");
             return unlocked([&] { return self.get_kernel(text); });
           },
-          "name"_a, "The kernel with this symbol or name expression.")
+          "name"_a,
+          "The kernel with this symbol or name expression, or the only one of this name in the source.")
+      .def("get_kernels", &all_kernels, "All its kernels, in the order of their names.")
+      .def("get_global", &global_variable, "name"_a, nb::kw_only(), "device"_a = nb::none(),
+           "A __device__, __constant__ or __managed__ variable of `device`, or the current one, as a Buffer.")
       .def(
           "get_module",
           [](const ObjectCode& self) {

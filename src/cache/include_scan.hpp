@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cuspid::detail {
+
+struct Include {
+  std::string name;
+  bool is_quoted;
+  bool operator==(const Include&) const = default;
+};
+
+struct IncludeScan {
+  std::vector<Include> includes;
+  /// Set if the result of compiling depends on more than the text and those files: a macro names a header,
+  /// or the clock is read.
+  bool is_incomplete = false;
+};
+
+/// Every file that C++ text can name in #include, #embed or __has_include. It evaluates nothing and skips no
+/// comment or string, so it may list too much but never too little. Takes linear time on any bytes.
+IncludeScan scan_includes(std::string_view source);
+
+}  // namespace cuspid::detail

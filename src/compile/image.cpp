@@ -1,0 +1,131 @@
+#include "compile/image.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "cuspid/native/text.hpp"
+
+namespace cuspid::detail {
+namespace {
+
+using Defect = std::optional<std::string>;
+
+constexpr std::string_view elf_magic = ELFMAG;
+constexpr std::string_view fatbin_magic = "\x50\xED\x55\xBA";
+constexpr std::string_view archive_magic = "!<arch>\n";
+constexpr std::string_view tile_ir_magic = "\x7FTileIR";
+constexpr unsigned char cuda_entry_symbol = 0x10;  // In st_other.
+
+struct FatbinHeader {
+  std::uint32_t magic;
+  std::uint16_t version;
+  std::uint16_t header_size;
+  std::uint64_t contents_size;
+};
+
+struct FatbinEntryHeader {
+  std::uint32_t kind_and_version;
+  std::uint32_t header_size;
+  std::uint64_t contents_size;
+};
+
+bool holds(std::string_view image, std::uint64_t offset, std::uint64_t size) {
+  return offset <= image.size() && size <= image.size() - offset;
+}
+
+template <class Record>
+std::optional<Record> record_at(std::string_view image, std::uint64_t offset) {
+  if (!holds(image, offset, sizeof(Record))) return std::nullopt;
+  Record record;
+  std::memcpy(&record, image.data() + offset, sizeof record);
+  return record;
+}
+
+std::string cut_off(std::string_view image, const char* part) {
+  return concat("it is cut off or damaged: ", part, " reaches past its ", image.size(), " bytes");
+}
+
+/// Empty if the table does not lie within the image.
+std::optional<std::vector<Elf64_Shdr>> elf_sections(std::string_view image) {
+  const auto header = record_at<Elf64_Ehdr>(image, 0);
+  const auto first = header ? record_at<Elf64_Shdr>(image, header->e_shoff) : std::nullopt;
+  if (!first || header->e_shentsize != sizeof(Elf64_Shdr)) return std::nullopt;
+  const std::uint64_t count = header->e_shnum != 0 ? header->e_shnum : first->sh_size;  // If above 65279.
+  if (count == 0 || count > (image.size() - header->e_shoff) / sizeof(Elf64_Shdr)) return std::nullopt;
+  std::vector<Elf64_Shdr> sections(count);
+  std::memcpy(sections.data(), image.data() + header->e_shoff, count * sizeof(Elf64_Shdr));
+  return sections;
+}
+
+Defect elf_defect(std::string_view image) {
+  const auto header = record_at<Elf64_Ehdr>(image, 0);
+  if (!header) return cut_off(image, "the ELF header");
+  if (header->e_ident[EI_CLASS] != ELFCLASS64) return "it is not a 64-bit ELF file";
+  const auto sections = elf_sections(image);
+  if (!sections) return cut_off(image, "the table of sections");
+  if (!holds(image, header->e_phoff, std::uint64_t{header->e_phnum} * header->e_phentsize)) {
+    return cut_off(image, "the table of segments");
+  }
+  if (header->e_shstrndx != SHN_XINDEX && header->e_shstrndx >= sections->size()) {
+    return "it is damaged: its section names are missing";
+  }
+  for (const Elf64_Shdr& section : *sections) {
+    // Some of CUDA's own types, such as that of shared memory, have a size but no bytes in the file.
+    const bool has_bytes =
+        section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS && section.sh_type <= SHT_LOPROC;
+    if (has_bytes && !holds(image, section.sh_offset, section.sh_size)) return cut_off(image, "a section");
+  }
+  return std::nullopt;
+}
+
+Defect fatbin_defect(std::string_view image) {
+  const auto header = record_at<FatbinHeader>(image, 0);
+  if (!header || !holds(image, header->header_size, header->contents_size))
+    return cut_off(image, "the fatbin");
+  for (auto rest = image.substr(header->header_size, header->contents_size); !rest.empty();) {
+    const auto entry = record_at<FatbinEntryHeader>(rest, 0);
+    if (!entry || entry->header_size < sizeof *entry ||
+        !holds(rest, entry->header_size, entry->contents_size)) {
+      return cut_off(image, "an entry of the fatbin");
+    }
+    rest.remove_prefix(entry->header_size + entry->contents_size);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Defect image_defect(std::string_view image, CodeType type) {
+  if (image.empty()) return "it is empty";
+  if (image.starts_with(elf_magic)) return elf_defect(image);
+  if (image.starts_with(fatbin_magic)) return fatbin_defect(image);
+  if (type == CodeType::ltoir || image.starts_with(tile_ir_magic))
+    return std::nullopt;  // Their layout is private.
+  if (type == CodeType::library) return image.starts_with(archive_magic) ? Defect() : "it is not an archive";
+  if (type == CodeType::object) return "it is not an ELF file";
+  if (image.substr(0, image.find('\0')).find(".version") != std::string_view::npos) return std::nullopt;
+  return "it is neither a cubin, a fatbin nor PTX with a .version directive";
+}
+
+std::vector<std::string_view> cubin_kernels(std::string_view cubin) {
+  const auto sections = elf_sections(cubin).value_or(std::vector<Elf64_Shdr>());
+  const auto contents = [&](const Elf64_Shdr& section) {
+    return holds(cubin, section.sh_offset, section.sh_size) ? cubin.substr(section.sh_offset, section.sh_size)
+                                                            : "";
+  };
+  const auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
+  if (table == sections.end() || table->sh_link >= sections.size()) return {};
+  const std::string_view names = contents(sections[table->sh_link]);
+  std::vector<std::string_view> kernels;
+  for (std::size_t at = 0; const auto symbol = record_at<Elf64_Sym>(contents(*table), at);
+       at += sizeof *symbol) {
+    if ((symbol->st_other & cuda_entry_symbol) == 0 || symbol->st_name >= names.size()) continue;
+    const std::string_view name = names.substr(symbol->st_name);
+    kernels.push_back(name.substr(0, name.find('\0')));
+  }
+  return kernels;
+}
+
+}  // namespace cuspid::detail

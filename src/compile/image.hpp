@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cuspid/object_code.hpp"
+
+// The driver takes an image without its length and trusts the sizes inside, so they are checked here first.
+
+namespace cuspid::detail {
+
+/// What is wrong with an image, if it is empty, cut off or of no known format. The driver tells cubin, PTX
+/// and fatbin apart by their contents, so any of them passes for `type` cubin, ptx or fatbin.
+std::optional<std::string> image_defect(std::string_view image, CodeType type);
+
+/// The symbols of a cubin's kernels, as views into it. Safe on any bytes.
+std::vector<std::string_view> cubin_kernels(std::string_view cubin);
+
+}  // namespace cuspid::detail

@@ -1,0 +1,115 @@
+#include "compile/toolkit_headers.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "cuspid/native/file_search.hpp"
+#include "cuspid/native/library_search.hpp"
+#include "cuspid/native/symbols.hpp"
+#include "cuspid/native/text.hpp"
+#include "cuspid/toolchain.hpp"
+#include "os/files.hpp"
+
+namespace cuspid {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Installation {
+  ToolkitHeaders chosen;
+  std::vector<fs::path> all_folders;  // Real paths, of every version.
+};
+
+std::optional<Version> headers_version(const fs::path& folder) {
+  constexpr std::string_view definition = "#define CUDART_VERSION";
+  std::ifstream header(folder / "cuda_runtime_api.h");
+  for (std::string line; std::getline(header, line);) {
+    if (!line.starts_with(definition)) continue;
+    const auto number = static_cast<int>(std::strtol(line.c_str() + definition.size(), nullptr, 10));
+    return Version{number / 1000, number % 1000 / 10};
+  }
+  return std::nullopt;
+}
+
+void add_real_folder(std::vector<fs::path>& folders, const fs::path& folder) {
+  std::error_code missing;
+  const fs::path real = fs::canonical(folder, missing);
+  if (!missing && std::ranges::find(folders, real) == folders.end()) folders.push_back(real);
+}
+
+/// CUDA 13 keeps CCCL in a subfolder, and the wheels of CUDA 12 each have a folder of their own.
+void add_with_companions(std::vector<fs::path>& folders, const fs::path& runtime) {
+  add_real_folder(folders, runtime / "cccl");
+  add_real_folder(folders, runtime);
+  if (runtime.parent_path().filename() != "cuda_runtime") return;
+  for (const char* wheel : {"cuda_cccl", "cuda_nvcc", "curand"}) {
+    add_real_folder(folders, runtime.parent_path().parent_path() / wheel / "include");
+  }
+}
+
+Installation find_installation() {
+  if (native::backend() == native::Backend::cpu) return {};  // It has headers of its own.
+  std::vector<fs::path> runtimes;
+  add_real_folder(runtimes, native::load_library("nvrtc").path.parent_path() / "../include");
+  for (const auto& found : native::find_files(native::FileKind::headers, "cudart").found)
+    add_real_folder(runtimes, found.path);
+
+  // Headers may use what their own compiler added, so older ones suit better than newer ones.
+  const Version compiler = nvrtc_version();
+  const auto distance = [&](Version version) {
+    return std::pair(version > compiler, std::abs(version.minor - compiler.minor));
+  };
+  Installation installation;
+  ToolkitHeaders& chosen = installation.chosen;
+  for (const fs::path& runtime : runtimes) {
+    const auto version = headers_version(runtime);
+    if (!version) continue;
+    add_with_companions(installation.all_folders, runtime);
+    if (version->major != compiler.major) continue;
+    if (!chosen.version || distance(*version) < distance(*chosen.version)) chosen = {.version = version};
+    // Wheels may hold a part of the headers, and a toolkit of the same version the rest.
+    if (version == chosen.version) add_with_companions(chosen.folders, runtime);
+  }
+
+  const auto holds_cccl = [](const fs::path& folder) {
+    return os::file_status(folder / "cuda/std/version").has_value();
+  };
+  chosen.has_cccl = std::ranges::any_of(chosen.folders, holds_cccl);
+  for (const auto& found : native::find_files(native::FileKind::headers, "cccl").found) {
+    add_real_folder(installation.all_folders, found.path);
+    if (chosen.has_cccl || (found.path.filename() == "cccl") != (compiler.major >= 13)) continue;
+    add_real_folder(chosen.folders, found.path);
+    chosen.has_cccl = true;
+  }
+  return installation;
+}
+
+const Installation& installation() {
+  static const auto& found = *new Installation(find_installation());  // Threads may compile during exit.
+  return found;
+}
+
+}  // namespace
+
+const ToolkitHeaders& toolkit_headers() { return installation().chosen; }
+
+bool detail::is_toolkit_folder(const fs::path& folder) {
+  std::error_code missing;
+  return std::ranges::count(installation().all_folders, fs::canonical(folder, missing)) > 0;
+}
+
+std::string detail::toolkit_folder_stamp(const fs::path& folder) {
+  return os::file_stamp(folder) + os::file_stamp(folder / "cuda_runtime_api.h") +
+         os::file_stamp(folder / "crt/host_defines.h") + os::file_stamp(folder / "cub/version.cuh");
+}
+
+std::string detail::missing_headers_advice() {
+  const ToolkitHeaders& headers = toolkit_headers();
+  if (native::backend() == native::Backend::cpu || (headers.version && headers.has_cccl)) return {};
+  const Version compiler = nvrtc_version();
+  return concat(headers.version ? "CCCL (CUB, Thrust, libcu++) is" : "The toolkit's headers are",
+                " not installed for NVRTC ", compiler.str(), ": run `pip install 'cuspid[cu", compiler.major,
+                "]'`, or set CUDA_PATH to a toolkit of that version.");
+}
+
+}  // namespace cuspid

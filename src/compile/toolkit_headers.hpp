@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace cuspid::detail {
+
+/// Whether `folder` is that of an installed toolkit or CCCL, as opposed to a copy of the user's own.
+bool is_toolkit_folder(const std::filesystem::path& folder);
+
+/// Text that changes when a package in such a folder is installed, updated or removed.
+std::string toolkit_folder_stamp(const std::filesystem::path& folder);
+
+/// How to get what toolkit_headers() lacks, or nothing.
+std::string missing_headers_advice();
+
+}  // namespace cuspid::detail

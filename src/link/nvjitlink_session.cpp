@@ -1,0 +1,95 @@
+#include "compile/flags.hpp"
+#include "cuspid/native/text.hpp"
+#include "link/session.hpp"
+#include "loader/compiler_io.hpp"
+#include "loader/compiler_use.hpp"
+#include "loader/nvjitlink.hpp"
+
+namespace cuspid {
+namespace detail {
+namespace {
+
+class NvJitLinkSession final : public LinkSession {
+ public:
+  explicit NvJitLinkSession(const LinkerOptions& options) : makes_ptx_(options.ptx) {
+    const auto flags = options.nvjitlink_flags();
+    nvJitLinkHandle link = nullptr;
+    const auto status =
+        nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(flags.size()), c_strings(flags).data());
+    link_.reset(link);  // After a refused option it exists, and holds the log.
+    check(status, link);
+  }
+
+  void add(const ObjectCode& input, const std::string& name) override {
+    // In the order of CodeType.
+    constexpr nvJitLinkInputType types[] = {NVJITLINK_INPUT_CUBIN,  NVJITLINK_INPUT_PTX,
+                                            NVJITLINK_INPUT_LTOIR,  NVJITLINK_INPUT_FATBIN,
+                                            NVJITLINK_INPUT_OBJECT, NVJITLINK_INPUT_LIBRARY};
+    const std::string& image = input.image();
+    CUSPID_NVJITLINK(nvJitLinkAddData, link_.get(), types[static_cast<int>(input.type())], image.c_str(),
+                     image.size(), name.c_str());
+  }
+
+  std::string complete() override {
+    CUSPID_NVJITLINK(nvJitLinkComplete, link_.get());
+    auto image =
+        makes_ptx_
+            ? read_output(link_.get(), nvJitLinkGetLinkedPtxSize_entry, nvJitLinkGetLinkedPtx_entry)
+            : read_output(link_.get(), nvJitLinkGetLinkedCubinSize_entry, nvJitLinkGetLinkedCubin_entry);
+    if (!image) {
+      throw std::invalid_argument(makes_ptx_
+                                      ? "the linker made no PTX; every input must be LTO-IR"
+                                      : "the linker made no cubin; use a real architecture, such as sm_90");
+    }
+    return *std::move(image);
+  }
+
+  [[nodiscard]] std::string info_log() const override { return detail::info_log(link_.get()); }
+  [[nodiscard]] std::string error_log() const override { return detail::error_log(link_.get()); }
+  [[nodiscard]] void* native() const override { return link_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()(nvJitLinkHandle link) const {
+      const CompilerUse use;
+      nvJitLinkDestroy_entry(&link);
+    }
+  };
+  std::unique_ptr<nvJitLink, Destroy> link_;
+  bool makes_ptx_;
+};
+
+}  // namespace
+
+std::unique_ptr<LinkSession> start_nvjitlink_session(const LinkerOptions& options) {
+  return std::make_unique<NvJitLinkSession>(options);
+}
+
+}  // namespace detail
+
+std::vector<std::string> LinkerOptions::nvjitlink_flags() const {
+  detail::Flags flags;
+  flags.add("-arch", detail::full_arch(arch));
+  flags.add("-maxrregcount", max_register_count);
+  flags.add("-time", time);
+  flags.add("-verbose", verbose);
+  flags.add("-lto", link_time_optimization);
+  flags.add("-ptx", ptx);
+  if (optimization_level) flags.add(concat("-O", *optimization_level), true);
+  flags.add("-g", debug);
+  flags.add("-lineinfo", lineinfo);
+  flags.add("-ftz", ftz);
+  flags.add("-prec-div", prec_div);
+  flags.add("-prec-sqrt", prec_sqrt);
+  flags.add("-fma", fma);
+  flags.add("-kernels-used", kernels_used);
+  flags.add("-variables-used", variables_used);
+  flags.add("-optimize-unused-variables", optimize_unused_variables);
+  flags.add("-Xptxas", ptxas_options);
+  flags.add("-split-compile", split_compile);
+  flags.add("-split-compile-extended", split_compile_extended);
+  flags.add("-no-cache", no_cache);
+  return std::move(flags.list);
+}
+
+}  // namespace cuspid
