@@ -16,6 +16,8 @@ constexpr std::string_view elf_magic = ELFMAG;
 constexpr std::string_view fatbin_magic = "\x50\xED\x55\xBA";
 constexpr std::string_view archive_magic = "!<arch>\n";
 constexpr std::string_view tile_ir_magic = "\x7FTileIR";
+constexpr std::string_view cpu_device_magic = "\177CUSPCPU";
+constexpr std::size_t cpu_device_size_offset = 16;
 constexpr unsigned char cuda_entry_symbol = 0x10;  // In st_other.
 
 struct FatbinHeader {
@@ -101,6 +103,10 @@ Defect image_defect(std::string_view image, CodeType type) {
   if (image.empty()) return "it is empty";
   if (image.starts_with(elf_magic)) return elf_defect(image);
   if (image.starts_with(fatbin_magic)) return fatbin_defect(image);
+  if (image.starts_with(cpu_device_magic)) {  // That device checks the rest.
+    const auto size = record_at<std::uint64_t>(image, cpu_device_size_offset);
+    return size && *size <= image.size() ? Defect() : cut_off(image, "the CPU device's code");
+  }
   if (type == CodeType::ltoir || image.starts_with(tile_ir_magic))
     return std::nullopt;  // Their layout is private.
   if (type == CodeType::library) return image.starts_with(archive_magic) ? Defect() : "it is not an archive";
