@@ -36,10 +36,10 @@ Point observed_tail(CUstream handle, const char* action) {
   return enqueue(stream, {});
 }
 
-/// A stream that is asked for a property which its capture would have to guess.
+/// A GPU's driver refuses some questions about a capturing stream, though not all.
 Stream& uncaptured_stream(CUstream handle) {
   Stream& stream = find_stream(handle);
-  if (stream.capture) fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing");
+  refuse_if_capturing(stream, "asking for a stream's flags, id or device");
   return stream;
 }
 
@@ -73,15 +73,6 @@ Stream& stream_for_work(CUstream handle) {
 void submit(Stream& stream, SharedTask task) {
   if (stream.capture) return stream.capture->record(stream, std::move(task));
   task->enqueue_on(stream);
-}
-
-void submit_checked(Stream& stream, const std::function<SharedTask()>& make_task) {
-  try {
-    submit(stream, make_task());
-  } catch (const Failure& failure) {
-    if (stream.capture) stream.capture->invalidate(failure.detail);
-    throw;
-  }
 }
 
 void synchronize(Context& context) {
@@ -120,14 +111,16 @@ CPU_ENTRY(cuStreamSynchronize, 2000, CUstream handle) {
   release_spare_pool_memory();
 }
 
-CPU_ENTRY(cuStreamGetFlags, 5050, CUstream handle, unsigned* flags) { at(flags) = find_stream(handle).flags; }
+CPU_ENTRY(cuStreamGetFlags, 5050, CUstream handle, unsigned* flags) {
+  at(flags) = uncaptured_stream(handle).flags;
+}
 
 CPU_ENTRY(cuStreamGetPriority, 5050, CUstream handle, int* priority) {
   at(priority) = find_stream(handle).priority;
 }
 
 CPU_ENTRY(cuStreamGetId, 12000, CUstream handle, unsigned long long* id) {
-  at(id) = find_stream(handle).id();
+  at(id) = uncaptured_stream(handle).id();
 }
 
 CPU_ENTRY(cuStreamGetDevice, 12080, CUstream handle, CUdevice* device) {
@@ -144,7 +137,7 @@ CPU_ENTRY(cuStreamGetCtx, 12050, CUstream handle, CUcontext* context, CUgreenCtx
 }
 
 CPU_ENTRY(cuLaunchHostFunc, 10000, CUstream handle, CUhostFn function, void* data) {
-  submit_checked(stream_for_work(handle), [&] { return make_host_task(function, data); });
+  submit(stream_for_work(handle), make_host_task(function, data));
 }
 
 CPU_ENTRY(cuLaunchHostFunc, 13010, CUstream handle, CUhostFn function, void* data, unsigned /*sync_mode*/) {

@@ -82,9 +82,6 @@ Point enqueue(Stream& stream, std::function<void()> run, std::vector<Point> afte
 /// Queues a task, or adds it to the stream's capture.
 void submit(Stream& stream, SharedTask task);
 
-/// Calls `make_task` and submits its result. A refusal invalidates the stream's capture, as on a GPU.
-void submit_checked(Stream& stream, const std::function<SharedTask()>& make_task);
-
 /// Waits for a point, then fails if its context has a fault.
 void finish(const Point& point);
 

@@ -188,6 +188,7 @@ CPU_ENTRY(cuGraphNodeFindInClone, 10000, CUgraphNode* twin, CUgraphNode original
 
 CPU_ENTRY(cuGraphDestroyNode, 10000, CUgraphNode handle) {
   Node& node = get<Node>(handle);
+  if (node.graph.is_being_captured) fail(CUDA_ERROR_ILLEGAL_STATE, "the graph is being captured");
   check_removable(node.graph);
   node.graph.remove(node);
 }

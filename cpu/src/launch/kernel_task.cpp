@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "context/capture.hpp"
 #include "context/device.hpp"
-#include "context/stream.hpp"
 #include "driver/entry.hpp"
 #include "driver/lock.hpp"
 #include "execution/grid.hpp"
@@ -51,12 +51,15 @@ std::span<const std::byte> packed_arguments(void** extra) {
 void launch(const CUDA_KERNEL_NODE_PARAMS_v3& params, std::span<const CUlaunchAttribute> attributes,
             CUstream handle) {
   Stream& stream = stream_for_work(handle);
-  submit_checked(stream, [&] {
+  try {
     bool cooperative = false;
     for (const CUlaunchAttribute& attribute : attributes)
       apply_launch_attribute(attribute.id, attribute.value, cooperative);
-    return std::make_shared<KernelTask>(params, *stream.context, cooperative);
-  });
+    submit(stream, std::make_shared<KernelTask>(params, *stream.context, cooperative));
+  } catch (const Failure& failure) {
+    if (stream.capture) stream.capture->invalidate(failure.detail);  // A refused copy or fill does not.
+    throw;
+  }
 }
 
 }  // namespace

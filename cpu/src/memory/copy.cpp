@@ -87,7 +87,7 @@ class CopyTask final : public Task {
 /// Returns when a GPU's driver would: pageable memory is free for the caller to use from then on.
 void copy_async(const CUDA_MEMCPY3D& copy, CUstream handle) {
   Stream& stream = stream_for_work(handle);
-  if (stream.capture) return submit_checked(stream, [&] { return make_copy_task(copy); });
+  if (stream.capture) return submit(stream, make_copy_task(copy));
   const auto task = std::make_shared<CopyTask>(copy);
   if (task->size() == 0) return;
   const bool must_wait = task->target().is_pageable() ||

@@ -64,7 +64,7 @@ class FillTask final : public Task {
 };
 
 void fill_async(const CUDA_MEMSET_NODE_PARAMS_v2& fill, CUstream stream) {
-  submit_checked(stream_for_work(stream), [&] { return make_fill_task(fill); });
+  submit(stream_for_work(stream), make_fill_task(fill));
 }
 
 /// Even these calls wait only if the host can see the memory.

@@ -164,6 +164,7 @@ CPU_ENTRY(cuMemGetInfo, 3020, std::size_t* free, std::size_t* total) {
 }
 
 CPU_ENTRY(cuMemPoolCreate, 11020, CUmemoryPool* handle, const CUmemPoolProps* properties) {
+  check_unsafe_call("creating a pool");
   CUmemoryPool& result = at(handle);
   result = create<Pool>(checked_properties(at(properties))).handle();
 }

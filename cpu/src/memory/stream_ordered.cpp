@@ -2,8 +2,8 @@
 
 #include "memory/stream_ordered.hpp"
 
+#include "context/capture.hpp"
 #include "context/device.hpp"
-#include "context/stream.hpp"
 #include "driver/entry.hpp"
 #include "memory/pool.hpp"
 
@@ -34,6 +34,7 @@ CUdeviceptr capture_allocation(Stream& stream, const CUmemPoolProps& properties,
 }
 
 CUdeviceptr allocate_from(Pool& pool, std::size_t size, const Stream& stream) {
+  check_unsafe_call("allocating memory on another stream");
   const CUmemLocation& location = pool.properties.location;
   const CUdevice device = location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : stream.context->device;
   Allocation& allocation =
@@ -121,10 +122,10 @@ CPU_ENTRY(cuMemFreeAsync, 11020, CUdeviceptr address, CUstream handle) {
   Stream& stream = stream_for_work(handle);
   if (address == 0) return;
   if (stream.capture) return submit(stream, std::make_shared<FreeTask>(address));
+  check_unsafe_call("freeing memory on another stream");
   Allocation& allocation = allocation_to_free(address);
-  if (!allocation.origin.pool && allocation.origin.kind != MemoryKind::device) {
-    fail(CUDA_ERROR_NOT_SUPPORTED, "a stream cannot free pinned or managed memory that is not from a pool");
-  }
+  require(allocation.origin.pool || allocation.origin.kind == MemoryKind::device,
+          "a stream cannot free pinned or managed memory that is not from a pool");
   free_on(stream, allocation);
 }
 

@@ -66,7 +66,7 @@ TEST_F(CaptureStatus, CallsOnTheCapturingStream) {
   EXPECT_EQ(DURING(RELAXED, RAW(cuStreamAddCallback, 5000, first(), callback, nullptr, 0)), spoiled());
   EXPECT_EQ(DURING(RELAXED, RAW(cuGraphLaunch, 10000, executable, first())), spoiled());
   EXPECT_EQ(DURING(RELAXED, RAW(cuMemsetD32Async, 3020, memory() + 1, 0, 1, first())),
-            spoiled(CUDA_ERROR_INVALID_VALUE));
+            refused(CUDA_ERROR_INVALID_VALUE));
   EXPECT_EQ(DURING(RELAXED, RAW(cuMemFreeAsync, 11020, memory(), first())),
             refused(CUDA_ERROR_INVALID_VALUE));
   EXPECT_EQ(DURING(RELAXED, RAW(cuStreamQuery, 2000, first()), fill(first())),
@@ -76,8 +76,19 @@ TEST_F(CaptureStatus, CallsOnTheCapturingStream) {
   unsigned long long id = 0;
   CUcontext context = nullptr;
   EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamGetPriority, 5050, first(), &priority)), permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamGetFlags, 5050, first(), &flags)), permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamGetId, 12000, first(), &id)), permitted);
+  EXPECT_EQ(DURING(RELAXED, RAW(cuStreamGetFlags, 5050, first(), &flags)), spoiled());
+  EXPECT_EQ(DURING(RELAXED, RAW(cuStreamGetId, 12000, first(), &id)), spoiled());
+  EXPECT_EQ(DURING(RELAXED, RAW(cuMemcpyAsync, 4000, 0, memory(), 8, first())),
+            refused(CUDA_ERROR_INVALID_VALUE));
+  EXPECT_EQ(DURING(RELAXED, RAW(cuLaunchHostFunc, 10000, first(), nullptr, nullptr)),
+            refused(CUDA_ERROR_INVALID_VALUE));
+  Scoped<CUdeviceptr> managed("cuMemFree", 3020);
+  EXPECT_OK(RAW(cuMemAllocManaged, 6000, managed.out(), 8, CU_MEM_ATTACH_GLOBAL));
+  const CUmemLocation here{CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  EXPECT_EQ(DURING(RELAXED, RAW(cuMemPrefetchAsync, 12020, managed, 8, here, 0, first())), spoiled());
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPrefetchAsync, 12020, managed, 8, here, 0, second())), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemAdvise, 12020, managed, 8, CU_MEM_ADVISE_SET_READ_MOSTLY, here)),
+            permitted);
   EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamGetCtx, 9020, first(), &context)), permitted);
 }
 
@@ -143,12 +154,62 @@ TEST_F(CaptureStatus, CallsThatTheGlobalModeForbids) {
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemHostAlloc, 2020, pinned.out(), 8, 0)), spoiled());
   EXPECT_EQ(DURING(GLOBAL, fill(second())), permitted);
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemGetInfo, 3020, &size, &size)), permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolCreate, 11020, pool.out(), &properties)), permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemAllocAsync, 11020, pooled.out(), 8, second())), permitted);
-  CUdeviceptr address = 0;
-  EXPECT_OK(RAW(cuMemAllocAsync, 11020, &address, 8, second()));
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemFreeAsync, 11020, address, second())), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolCreate, 11020, pool.out(), &properties)), spoiled());
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemAllocAsync, 11020, pooled.out(), 8, second())), spoiled());
+  EXPECT_OK(RAW(cuMemAllocAsync, 11020, pooled.out(), 8, second()));
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemFreeAsync, 11020, pooled, second())), spoiled());
   EXPECT_EQ(first_word(), 0);
+}
+
+TEST_F(CaptureStatus, PoolCallsInTheGlobalMode) {
+  CUmemoryPool pool = nullptr;
+  CUmemoryPool current = nullptr;
+  const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAccessDesc grant{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  cuuint64_t size = 0;
+  EXPECT_OK(RAW(cuMemPoolCreate, 11020, &pool, &properties));
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuDeviceGetMemPool, 11020, &current, 0)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolGetAttribute, 11020, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &size)),
+            permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolSetAttribute, 11020, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &size)),
+            permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolSetAccess, 11020, pool, &grant, 1)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolTrimTo, 11020, pool, 0)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuDeviceGraphMemTrim, 11040, 0)), permitted);
+  EXPECT_EQ(
+      DURING(GLOBAL, RAW(cuDeviceGetGraphMemAttribute, 11040, 0, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &size)),
+      permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolDestroy, 11020, pool)), permitted);
+}
+
+TEST_F(CaptureStatus, OtherCallsInTheGlobalMode) {
+  const ObjectCode code = Program(R"(extern "C" __global__ void any() {})").compile();
+  CUlibrary library = nullptr;
+  Scoped<CUstream> made("cuStreamDestroy", 4000);
+  RawExecutable executable;
+  const RawGraph graph;
+  const RawEvent event;
+  unsigned word = 0;
+  float time = 0;
+  EXPECT_OK(RAW(cuEventRecord, 2000, event, second()));
+  EXPECT_OK(RAW(cuEventSynchronize, 2000, event));
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuEventElapsedTime, 2000, &time, event, event)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamCreate, 2000, made.out(), 0)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamGetFlags, 5050, second(), &word)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemcpyDtoH, 3020, &word, memory(), sizeof word)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemcpyDtoHAsync, 3020, &word, memory(), sizeof word, second())), permitted);
+  EXPECT_EQ(
+      DURING(GLOBAL, RAW(cuPointerGetAttribute, 4000, &word, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, memory())),
+      permitted);
+  EXPECT_EQ(DURING(GLOBAL, executable.instantiate(graph)), permitted);
+  EXPECT_OK(executable.instantiate(graph));
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuGraphLaunch, 10000, executable, second())), permitted);
+  EXPECT_EQ(DURING(GLOBAL, executable.reset(), CUDA_SUCCESS), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuLibraryLoadData, 12000, &library, code.image().data(), nullptr, nullptr, 0,
+                               nullptr, nullptr, 0)),
+            permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuLibraryUnload, 12000, library)), permitted);
 }
 
 #undef DURING

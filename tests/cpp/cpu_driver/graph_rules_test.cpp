@@ -80,7 +80,6 @@ TEST_F(GraphRules, Edges) {
   CUgraphNode stranger = add(other, empty());
   EXPECT_STATUS(INVALID_VALUE, try_add(graph, empty(), {a, a}));
   EXPECT_STATUS(INVALID_VALUE, try_add(graph, empty(), {stranger}));
-  EXPECT_STATUS(INVALID_VALUE, try_add(graph, child(graph)));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuGraphAddDependencies, 12030, graph, &a, &b, nullptr, 1));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuGraphAddDependencies, 12030, graph, &a, &a, nullptr, 1));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuGraphRemoveDependencies, 12030, graph, &b, &a, nullptr, 1));

@@ -98,7 +98,7 @@ TEST_F(DriverStatus, AllocationAndRelease) {
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemFree, 3020, reinterpret_cast<CUdeviceptr>(pinned)));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemFreeHost, 2000, reinterpret_cast<void*>(address)));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemFreeHost, 2000, pageable.data()));
-  EXPECT_STATUS(NOT_SUPPORTED, RAW(cuMemFreeAsync, 11020, reinterpret_cast<CUdeviceptr>(pinned), first()));
+  EXPECT_STATUS(INVALID_VALUE, RAW(cuMemFreeAsync, 11020, reinterpret_cast<CUdeviceptr>(pinned), first()));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemHostRegister, 6050, pinned, 1024, 0));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemHostUnregister, 4000, pinned));
   EXPECT_OK(RAW(cuMemFreeHost, 2000, pinned));
@@ -135,10 +135,11 @@ TEST_F(DriverStatus, CopiesAndFills) {
                              .Height = 2};
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemcpy2DAsync, 3020, &narrow, first()));
   int value = 0;
+  CUdeviceptr start = 0;
   const CUmemLocation here{CU_MEM_LOCATION_TYPE_DEVICE, 0};
   EXPECT_STATUS(INVALID_VALUE,
                 RAW(cuPointerGetAttribute, 4000, &value, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pageable));
-  EXPECT_STATUS(NOT_FOUND, RAW(cuMemGetAddressRange, 3020, nullptr, nullptr, pageable));
+  EXPECT_STATUS(NOT_FOUND, RAW(cuMemGetAddressRange, 3020, &start, nullptr, pageable));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemAdvise, 12020, plain, 8, CU_MEM_ADVISE_SET_READ_MOSTLY, here));
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemPrefetchAsync, 12020, plain, 8, here, 0, first()));
 }
