@@ -72,9 +72,8 @@ void check_caller(const char* name) {
   if (phase == Phase::uninitialised) fail(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
   if (phase == Phase::forked) fail(CUDA_ERROR_NOT_INITIALIZED);
   if (caller.in_callback) fail(CUDA_ERROR_NOT_PERMITTED, "a host callback must not call CUDA");
-  if (caller.calls_until_failure > 0 && !undoes(name) && --caller.calls_until_failure == 0) {
-    fail(CUDA_ERROR_UNKNOWN, "cuspidCpuFailCall asked for this failure");
-  }
+  if (caller.calls_until_failure == 0 || undoes(name)) return;
+  if (--caller.calls_until_failure == 0) fail(CUDA_ERROR_UNKNOWN, "cuspidCpuFailCall asked for this failure");
 }
 
 CUresult initialise(unsigned flags) {

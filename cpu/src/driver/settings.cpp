@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -21,8 +22,8 @@ std::string_view variable(const char* name) {
 
 std::optional<int> parse_between(std::string_view text, int least, int most) {
   int value = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
+  const char* end = std::to_address(text.end());
+  const auto parsed = std::from_chars(std::to_address(text.begin()), end, value);
   if (parsed.ec != std::errc() || parsed.ptr != end || value < least || value > most) return std::nullopt;
   return value;
 }

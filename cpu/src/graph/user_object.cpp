@@ -6,6 +6,11 @@
 
 namespace cuspid::cpu::driver {
 
+static Stream& destructor_stream() {
+  static const auto& stream = *new std::shared_ptr(std::make_shared<Stream>(std::make_shared<Context>(0, 0)));
+  return *stream;
+}
+
 struct UserObject final : Handled<UserObject, CUuserObject> {
   static constexpr auto noun = "user object";
   static constexpr auto bad_handle = CUDA_ERROR_INVALID_VALUE;
@@ -13,11 +18,7 @@ struct UserObject final : Handled<UserObject, CUuserObject> {
   UserObject(CUhostFn function, void* argument) : destroy(function), data(argument) {}
 
   // As on a GPU, the user's function runs later, on one of the driver's threads.
-  ~UserObject() override {
-    static const auto& stream =
-        *new std::shared_ptr(std::make_shared<Stream>(std::make_shared<Context>(0, 0)));
-    make_host_task(destroy, data)->enqueue_on(*stream);
-  }
+  ~UserObject() override { make_host_task(destroy, data)->enqueue_on(destructor_stream()); }
 
   CUhostFn destroy;
   void* data;
@@ -58,7 +59,8 @@ CPU_ENTRY(cuUserObjectRetain, 11030, CUuserObject handle, unsigned count) {
 CPU_ENTRY(cuUserObjectRelease, 11030, CUuserObject handle, unsigned count) {
   const auto object = get<UserObject>(handle).owners.lock();
   check_reference_count(count, object->held_by_user.count);
-  if ((object->held_by_user.count -= count) == 0) object->held_by_user = {};
+  object->held_by_user.count -= count;
+  if (object->held_by_user.count == 0) object->held_by_user = {};
 }
 
 CPU_ENTRY(cuGraphRetainUserObject, 11030, CUgraph graph, CUuserObject handle, unsigned count,
@@ -75,7 +77,8 @@ CPU_ENTRY(cuGraphReleaseUserObject, 11030, CUgraph graph, CUuserObject handle, u
   const auto found = objects.find(handle);
   require(found != objects.end(), "the graph does not hold the object");
   check_reference_count(count, found->second.count);
-  if ((found->second.count -= count) == 0) objects.erase(found);
+  found->second.count -= count;
+  if (found->second.count == 0) objects.erase(found);
 }
 
 }  // namespace cuspid::cpu::driver

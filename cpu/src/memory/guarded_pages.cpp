@@ -83,7 +83,10 @@ void GuardedPages::open() {
 void GuardedPages::close() {
   if (!is_open_) return;
   is_open_ = reservations.by_start[reservation_start(pages_)].is_open = false;
-  static_cast<void>(mmap(pages_.data(), pages_.size(), PROT_NONE, reserve_only | MAP_FIXED, -1, 0));
+  // A new mapping also drops the old pages. It can fail only where the process has too many mappings.
+  if (mmap(pages_.data(), pages_.size(), PROT_NONE, reserve_only | MAP_FIXED, -1, 0) == MAP_FAILED) {
+    madvise(pages_.data(), pages_.size(), MADV_DONTNEED);
+  }
 }
 
 std::span<std::byte> GuardedPages::padding_before() const {

@@ -30,7 +30,8 @@ std::span<PageAdvice> managed_pages(CUdeviceptr address, std::size_t size) {
 }
 
 CUmemLocation location_of_device(CUdevice device) {
-  return {device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
+  return {.type = device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE,
+          .id = device};
 }
 
 CUdevice device_of_location(const CUmemLocation& location) {

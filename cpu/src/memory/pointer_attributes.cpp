@@ -16,7 +16,7 @@ const Allocation* visible_allocation(CUdeviceptr address) {
 
 CUmemAccess_flags current_access(const Allocation::Origin& origin) {
   const Context& context = current_context();
-  if (origin.pool) return origin.pool->access({CU_MEM_LOCATION_TYPE_DEVICE, context.device});
+  if (origin.pool) return origin.pool->access({.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = context.device});
   if (origin.kind == MemoryKind::pinned && (origin.flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0) {
     return CU_MEM_ACCESS_FLAGS_PROT_READ;
   }

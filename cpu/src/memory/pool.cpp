@@ -52,7 +52,7 @@ CUmemPoolProps properties_at(const CUmemLocation* location, CUmemAllocationType 
 
 CUmemPoolProps device_properties(CUdevice device) {
   return {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-          .location = {CU_MEM_LOCATION_TYPE_DEVICE, checked_device(device)}};
+          .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = checked_device(device)}};
 }
 
 Pool& default_pool(const CUmemPoolProps& properties) {
@@ -86,11 +86,11 @@ bool is_reuse_policy(CUmemPool_attribute attribute) {
 CUmemLocation checked_location(CUmemLocation location) {
   switch (location.type) {
     case CU_MEM_LOCATION_TYPE_DEVICE: checked_device(location.id); return location;
-    case CU_MEM_LOCATION_TYPE_HOST: return {CU_MEM_LOCATION_TYPE_HOST, 0};
+    case CU_MEM_LOCATION_TYPE_HOST: return {.type = CU_MEM_LOCATION_TYPE_HOST, .id = 0};
     case CU_MEM_LOCATION_TYPE_HOST_NUMA:
       require(location.id == 0, "there is no NUMA node ", location.id, "; the CPU device has node 0 only");
       return location;
-    case CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: return {CU_MEM_LOCATION_TYPE_HOST_NUMA, 0};
+    case CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: return {.type = CU_MEM_LOCATION_TYPE_HOST_NUMA, .id = 0};
     default: fail(CUDA_ERROR_INVALID_VALUE, "there is no location type ", location.type);
   }
 }

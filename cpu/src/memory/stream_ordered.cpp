@@ -13,7 +13,8 @@ namespace {
 auto& graph_pools = *new std::map<CUdevice, std::shared_ptr<Pool>>;
 
 CUmemPoolProps graph_properties(CUdevice device) {
-  return {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+  return {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+          .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
 }
 
 /// The accounts of a device's graph memory.

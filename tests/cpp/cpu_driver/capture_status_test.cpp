@@ -84,7 +84,7 @@ TEST_F(CaptureStatus, CallsOnTheCapturingStream) {
             refused(CUDA_ERROR_INVALID_VALUE));
   Scoped<CUdeviceptr> managed("cuMemFree", 3020);
   EXPECT_OK(RAW(cuMemAllocManaged, 6000, managed.out(), 8, CU_MEM_ATTACH_GLOBAL));
-  const CUmemLocation here{CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  const CUmemLocation here{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
   EXPECT_EQ(DURING(RELAXED, RAW(cuMemPrefetchAsync, 12020, managed, 8, here, 0, first())), spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPrefetchAsync, 12020, managed, 8, here, 0, second())), permitted);
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemAdvise, 12020, managed, 8, CU_MEM_ADVISE_SET_READ_MOSTLY, here)),
@@ -145,7 +145,7 @@ TEST_F(CaptureStatus, CallsThatTheGlobalModeForbids) {
   Scoped<CUdeviceptr> pooled("cuMemFree", 3020);
   Scoped<CUmemoryPool> pool("cuMemPoolDestroy", 11020);
   const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}};
   std::size_t size = 0;
   EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamSynchronize, 2000, second())), spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamQuery, 2000, second())), spoiled());
@@ -165,7 +165,7 @@ TEST_F(CaptureStatus, PoolCallsInTheGlobalMode) {
   CUmemoryPool pool = nullptr;
   CUmemoryPool current = nullptr;
   const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}};
   const CUmemAccessDesc grant{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   cuuint64_t size = 0;
   EXPECT_OK(RAW(cuMemPoolCreate, 11020, &pool, &properties));

@@ -50,7 +50,7 @@ class GraphRules : public RawDriverTest {
   static CUdeviceptr add_allocation(CUgraph graph, CUgraphNode& node) {
     CUgraphNodeParams params = of_type(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
     params.alloc = {.poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}},
+                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}},
                     .bytesize = 64};
     EXPECT_OK(try_add(graph, params, {}, node));
     return params.alloc.dptr;

@@ -136,7 +136,7 @@ TEST_F(DriverStatus, CopiesAndFills) {
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemcpy2DAsync, 3020, &narrow, first()));
   int value = 0;
   CUdeviceptr start = 0;
-  const CUmemLocation here{CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  const CUmemLocation here{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
   EXPECT_STATUS(INVALID_VALUE,
                 RAW(cuPointerGetAttribute, 4000, &value, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pageable));
   EXPECT_STATUS(NOT_FOUND, RAW(cuMemGetAddressRange, 3020, &start, nullptr, pageable));
@@ -149,7 +149,7 @@ TEST_F(DriverStatus, Pools) {
   CUdeviceptr address = 0;
   cuuint64_t one = 1;
   Scoped<CUmemoryPool> pool("cuMemPoolDestroy", 11020);
-  CUmemPoolProps properties{.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}, .maxSize = 32 << 20};
+  CUmemPoolProps properties{.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}, .maxSize = 32 << 20};
   EXPECT_STATUS(INVALID_VALUE, RAW(cuMemPoolCreate, 11020, pool.out(), &properties));
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   EXPECT_OK(RAW(cuMemPoolCreate, 11020, pool.out(), &properties));
