@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include "base/context_state.hpp"
@@ -11,6 +12,7 @@ struct StreamState {
   std::optional<Context> context;  // Unset for a borrowed stream, and for a default one that is not bound.
   Owner owner;
   CUstream owned = nullptr;
+  std::atomic<unsigned long long> context_id = 0;  // The first launch looks it up.
 
   ~StreamState() {
     if (owned != nullptr) CUSPID_CU_RELEASE(cuStreamDestroy, owned);

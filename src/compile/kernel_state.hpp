@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compile/direct_store.hpp"
+#include "compile/function_cache.hpp"
 #include "cuspid/kernel.hpp"
 #include "loader/entries/compile.hpp"
 
@@ -35,6 +36,7 @@ struct KernelState {
   const CUkernel handle;  // NOLINT(misc-misplaced-const)
   const std::string symbol;
   const std::string name;
+  FunctionCache functions;
 
  private:
   void make_plan(const Stream& stream);

@@ -6,6 +6,30 @@
 #include "launch/packed_arguments.hpp"
 
 namespace cuspid {
+namespace {
+
+[[gnu::cold]] unsigned long long look_up_context_id(const Stream& stream) {
+  unsigned long long id = 0;
+  CUSPID_CU(cuCtxGetId, stream.context().native(), &id);
+  stream.state().context_id.store(id, std::memory_order_relaxed);
+  return id;
+}
+
+/// The kernel's function if the stream's context is the current one, as a function needs; else the kernel.
+CUfunction launch_target(const Kernel& kernel, const Stream& stream) {
+  unsigned long long current = 0;
+  // A graph node should record the kernel.
+  if (detail::any_capture_is_open() || CUSPID_CU_STATUS(cuCtxGetId, nullptr, &current) != CUDA_SUCCESS)
+    return detail::as_function(kernel);
+  if (!stream.is_default()) {
+    const unsigned long long known = stream.state().context_id.load(std::memory_order_relaxed);
+    if (current != (known != 0 ? known : look_up_context_id(stream))) return detail::as_function(kernel);
+  }
+  CUfunction function = kernel.state().functions.find(kernel.native(), current);
+  return function != nullptr ? function : detail::as_function(kernel);
+}
+
+}  // namespace
 
 void launch_with(const Stream& stream, const LaunchConfig& config, const Kernel& kernel,
                  std::span<const Argument> arguments) {
@@ -13,8 +37,8 @@ void launch_with(const Stream& stream, const LaunchConfig& config, const Kernel&
   detail::PackedArguments packed(kernel.state(), stream, arguments);
   const detail::DriverConfig driver_config(config, kernel, stream);
   detail::retain_if_capturing(scope.handle(), kernel, arguments);
-  const CUresult status = CUSPID_CU_STATUS(cuLaunchKernelEx, driver_config.get(), detail::as_function(kernel),
-                                           nullptr, packed.extra());
+  const CUresult status = CUSPID_CU_STATUS(cuLaunchKernelEx, driver_config.get(),
+                                           launch_target(kernel, stream), nullptr, packed.extra());
   if (status != CUDA_SUCCESS) [[unlikely]]
     detail::explain_refusal(status, "launch", config, kernel, stream);
 }

@@ -13,6 +13,13 @@ bool event_is_done(const Event& self) {
   return unlocked([&] { return event->is_done(); });
 }
 
+nb::object close_event(const Call& call) {
+  Event* self = instance<Event>(call.self);
+  if (self == nullptr || !call.is(0)) return {};
+  close_handle(*self);
+  return nb::none();
+}
+
 }  // namespace
 
 EventOptions event_options_argument(nb::handle options) {
@@ -46,6 +53,7 @@ void bind_event(nb::module_& m) {
       .def_prop_ro("context", &Event::context)
       .def("__repr__",
            [](const Event& self) { return concat("<Event handle=", native::hex(self.native()), '>'); });
+  add_shortcut<close_event>(type, "close");
   add_getter_shortcut<Event, event_is_done>(type, "is_done");
 }
 
