@@ -12,6 +12,7 @@ struct StreamState {
   std::optional<Context> context;  // Unset for a borrowed stream, and for a default one that is not bound.
   Owner owner;
   CUstream owned = nullptr;
+  bool is_nonblocking = false;                     // Known only of an owned stream.
   std::atomic<unsigned long long> context_id = 0;  // The first launch looks it up.
 
   ~StreamState() {

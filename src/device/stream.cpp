@@ -31,6 +31,7 @@ Stream make_stream(const Context& context, const StreamOptions& options) {
   CUSPID_CU(cuStreamCreateWithPriority, &handle,
             options.nonblocking ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT, priority);
   state->owned = handle;
+  state->is_nonblocking = options.nonblocking;
   return {std::move(state), handle};
 }
 
@@ -104,6 +105,9 @@ void Stream::wait(const Event& event) const {
 void Stream::wait(const Stream& other) const { wait(other.record()); }
 
 bool Stream::is_nonblocking() const {
+  if (state().owned != nullptr) return state().is_nonblocking;
+  if (is_capturing())
+    throw std::runtime_error("asking for a borrowed stream's flags would invalidate its capture");
   const detail::StreamScope scope(*this);
   unsigned flags = 0;
   CUSPID_CU(cuStreamGetFlags, scope.handle(), &flags);

@@ -29,10 +29,7 @@ bool is_sticky(CUresult code) {
 }
 
 const char* advice(CUresult code) {
-  if (is_sticky(code)) {
-    return "; earlier GPU work caused this, and the context is lost until the process restarts "
-           "(compute-sanitizer shows where)";
-  }
+  if (is_sticky(code)) return "; earlier GPU work caused this, and compute-sanitizer shows where";
   switch (code) {
     case CUDA_ERROR_NO_DEVICE:
       return "; check nvidia-smi and CUDA_VISIBLE_DEVICES, or set CUSPID_DEVICE=cpu to run kernels on the "
@@ -62,7 +59,8 @@ std::string describe_failure(CUresult code, const char* call) {
   const std::string detail = detail::backend_error_detail(code);
   return concat(
       call, " failed: ",
-      detail.empty() ? status_text("cuGetErrorString", code, "unknown status") + advice(code) : detail);
+      detail.empty() ? status_text("cuGetErrorString", code, "unknown status") + advice(code) : detail,
+      is_sticky(code) ? "; the context is lost until the process restarts" : "");
 }
 
 }  // namespace

@@ -69,8 +69,11 @@ def stand_in() -> None:
 
 def run(arguments: Sequence[str]) -> None:
     """Become `python <arguments>` with cuspid standing in, so that the program sees an ordinary start."""
+    import subprocess
+
     stand_in()
-    options = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) - 1]
+    options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    options += ["-u"] if getattr(sys.stdout, "write_through", False) else []
     if sys.flags.ignore_environment or sys.flags.no_site:
         sys.exit(
             "cuspid run: Python's -E, -I and -S switch off the hook it needs; call cuspid.stand_in() instead"
