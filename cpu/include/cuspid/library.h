@@ -30,9 +30,6 @@ int __cxa_thread_atexit(void (*)(void*), void*, void*) noexcept { return 0; }
 void __cxa_pure_virtual() { __cuspid::fail(__cuspid::Failure::trap, "called a pure virtual function"); }
 }
 
-#define alloca(size) __builtin_alloca(size)
-#define offsetof(type, member) __builtin_offsetof(type, member)
-
 /// Counts nanoseconds, as a GPU at 1 GHz would.
 inline long long clock64() {
   __cuspid::poll(16);

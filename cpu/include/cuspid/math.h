@@ -6,16 +6,13 @@
 #define __CUSPID_FROM_LIBM(Result, FloatResult, name)                          \
   extern "C" Result name(double) noexcept;                                     \
   extern "C" FloatResult name##f(float) noexcept;                              \
-  inline FloatResult name(float x) { return name##f(x); }                      \
-  template <class T, class = decltype(T() % 1)> Result name(T x) { return name(static_cast<double>(x)); }
+  inline FloatResult name(float x) { return name##f(x); }
 #define __CUSPID_UNARY(name) __CUSPID_FROM_LIBM(double, float, name)
 
 #define __CUSPID_BINARY(name)                                                  \
   extern "C" double name(double, double) noexcept;                             \
   extern "C" float name##f(float, float) noexcept;                             \
-  inline float name(float x, float y) { return name##f(x, y); }                \
-  template <class T, class U, class = __cuspid::IfNumbers<T, U>>               \
-  double name(T x, U y) { return name(static_cast<double>(x), static_cast<double>(y)); }
+  inline float name(float x, float y) { return name##f(x, y); }
 
 #define __CUSPID_WITH(name, Second, FloatSecond)                               \
   extern "C" double name(double, Second) noexcept;                             \
@@ -29,7 +26,6 @@
   inline float name(float x) { return name##f(x); }
 
 namespace __cuspid {
-template <class T, class U> using IfNumbers = char[__is_class(T) || __is_class(U) ? -1 : 1];
 constexpr double pi = 3.14159265358979323846;
 constexpr double sqrt2 = 1.41421356237309504880;
 }
@@ -70,7 +66,10 @@ __CUSPID_WITH(scalbn, int, int) __CUSPID_WITH(scalbln, long, long)
   long long llabs(long long) noexcept;
 }
 
+inline double pow(double x, int n) { return pow(x, static_cast<double>(n)); }
 inline float pow(float x, int n) { return pow(static_cast<double>(x), n); }
+inline double copysign(float x, double sign) { return copysign(static_cast<double>(x), sign); }
+inline double copysign(double x, float sign) { return copysign(x, static_cast<double>(sign)); }
 inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
 inline float remquo(float x, float y, int* quotient) { return remquof(x, y, quotient); }
 inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
@@ -88,6 +87,15 @@ inline double sine_of_turns(double x, int quarter_turns) {
   quadrant += quarter_turns;
   const double value = quadrant & 1 ? cos(angle) : sin(angle);
   return quadrant & 2 ? 0 - value : value;
+}
+
+/// exp(x x) erfc(x); where the first would overflow, by the asymptotic series.
+inline double scaled_erfc(double x) {
+  if (x < -27) return __builtin_inf();
+  if (x < 25) return exp(x * x) * (1 + fma(x, x, -x * x)) * erfc(x);
+  double sum = 1;
+  for (int k = 15; k > 0; k -= 2) sum = 1 - sum * k / (2 * x * x);
+  return sum / sqrt(pi) / x;
 }
 
 /// Newton's method on log erfc, which is concave, so that it converges from any start on the right.
@@ -114,6 +122,7 @@ __CUSPID_DERIVED(sinpi, __cuspid::sine_of_turns(x, 0))
 __CUSPID_DERIVED(cospi, __cuspid::sine_of_turns(x, 1))
 __CUSPID_DERIVED(erfinv, __cuspid::inverse_erf(x))
 __CUSPID_DERIVED(erfcinv, __cuspid::inverse_erfc(x))
+__CUSPID_DERIVED(erfcx, __cuspid::scaled_erfc(x))
 __CUSPID_DERIVED(normcdf, erfc(-x / __cuspid::sqrt2) / 2)
 __CUSPID_DERIVED(normcdfinv, -__cuspid::sqrt2* __cuspid::inverse_erfc(2 * x))
 
@@ -131,12 +140,10 @@ inline double rnorm4d(double x, double y, double z, double w) { return 1 / norm4
 inline float rnorm4df(float x, float y, float z, float w) { return rnorm4d(x, y, z, w); }
 inline float fdividef(float x, float y) { return x / y; }
 
-inline bool isnan(double x) { return __builtin_isnan(x); }
-inline bool isinf(double x) { return __builtin_isinf(x); }
-inline bool isfinite(double x) { return __builtin_isfinite(x); }
-inline bool signbit(double x) { return __builtin_signbit(x); }
-
 // clang-format off
+#define __CUSPID_CLASSIFY(name)                                  \
+  inline int name(float x) { return __builtin_##name(x) != 0; }  \
+  inline int name(double x) { return __builtin_##name(x) != 0; }
 #define __CUSPID_MIN_MAX(prefix, T, U)                                                  \
   inline auto prefix##min(T x, U y) -> decltype(x + y) { return y < x ? y : x; }        \
   inline auto prefix##max(T x, U y) -> decltype(x + y) { return x < y ? y : x; }
@@ -147,6 +154,7 @@ inline bool signbit(double x) { return __builtin_signbit(x); }
   inline auto min(T x, U y) -> decltype(x + y) { return fmin(x, y); }                   \
   inline auto max(T x, U y) -> decltype(x + y) { return fmax(x, y); }
 
+__CUSPID_CLASSIFY(isnan) __CUSPID_CLASSIFY(isinf) __CUSPID_CLASSIFY(isfinite) __CUSPID_CLASSIFY(signbit)
 __CUSPID_INTEGER_MIN_MAX(int) __CUSPID_INTEGER_MIN_MAX(long) __CUSPID_INTEGER_MIN_MAX(long long)
 __CUSPID_MIN_MAX(u, unsigned, unsigned) __CUSPID_MIN_MAX(ll, long long, long long)
 __CUSPID_MIN_MAX(ull, unsigned long long, unsigned long long)

@@ -15,7 +15,7 @@ struct alignas(4) __TwoRaw { unsigned short x, y; };
 struct __One {
   __One() = default;
   constexpr __One(__OneRaw raw) : __x(raw.x) {}
-  template <class T, class = __cuspid::IfNumbers<T, T>, class = decltype(static_cast<double>(T()))>
+  template <class T, class = char[__is_class(T) ? -1 : 1], class = decltype(static_cast<double>(T()))>
   __One(T value) : __x(__Format::encode(static_cast<double>(value))) {}
   operator float() const { return __Format::decode(__x); }
   operator __OneRaw() const { return {__x}; }

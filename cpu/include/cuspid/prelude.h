@@ -6,6 +6,9 @@
 #define __CUDACC__ 1
 #define __CUDACC_RTC__ 1
 #define __CUSPID_CPU__ 1
+#define __CUDACC_VER_BUILD__ 0
+#define __CUDA_ARCH_LIST__ __CUDA_ARCH__
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
 
 // The rewriter looks for these three words.
 #if defined(__clang__)
@@ -34,7 +37,7 @@
 #define __builtin_assume(condition) static_cast<void>(0)
 #endif
 
-#define NULL __null
+#define NULL 0
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
@@ -49,3 +52,10 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #include <cuspid/atomics.h>
 #include <cuspid/synchronization.h>
 // clang-format on
+
+// Device code that sees these takes itself for host code.
+#undef __GNUC__
+#undef __clang__
+#undef __linux__
+#undef __x86_64__
+#undef __aarch64__

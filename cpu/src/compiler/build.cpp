@@ -67,6 +67,10 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
                        "-Wno-builtin-declaration-mismatch"};
 }
 
+bool lacks_header(std::string_view diagnostics) {
+  return diagnostics.find(": No such file") != std::string_view::npos || diagnostics.find("' file not found") != std::string_view::npos;
+}
+
 }  // namespace
 
 int compiler_version() { return CUDA_VERSION; }
@@ -77,7 +81,7 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   const auto make = [&](const std::string& product, const Flags& flags) {
     const auto [succeeded, output] = compiler.run(flags + Flags{"-o", workspace.path(product)}, workspace);
     log += quote_lines(output, sources.main);
-    if (!succeeded) throw BuildError(NVRTC_ERROR_COMPILATION, "");
+    if (!succeeded) throw BuildError(NVRTC_ERROR_COMPILATION, lacks_header(output) ? header_advice() : "");
     return workspace.read(product);
   };
 

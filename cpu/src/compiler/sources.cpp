@@ -97,6 +97,15 @@ std::string quote_lines(const std::string& diagnostics, const SourceText& source
   return result;
 }
 
+std::string header_advice() {
+  std::string advice = "of the toolkit's and the standard headers, the CPU device has only";
+  for (const auto& [name, text] : own_headers) {
+    const std::string_view path = name;
+    if (*text != '\0' && !path.starts_with("cuspid/") && !path.starts_with("abi/")) advice += text_of(" <", path, '>');
+  }
+  return advice;
+}
+
 std::uint32_t own_headers_checksum() {
   std::string all;
   for (const auto& [name, text] : own_headers) all.append(name).append(text);

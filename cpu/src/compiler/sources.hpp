@@ -29,6 +29,9 @@ std::vector<std::string> write_sources(const ProgramSources& sources, const Work
 /// Puts the line of the program that it is about after each error and warning.
 std::string quote_lines(const std::string& diagnostics, const SourceText& source);
 
+/// Says which of the toolkit's headers a program can include.
+std::string header_advice();
+
 std::uint32_t own_headers_checksum();
 
 }  // namespace cuspid::cpu
