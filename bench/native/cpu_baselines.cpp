@@ -86,7 +86,9 @@ BENCH_CASE(scalar_saxpy) {
 // Operands: the values, room for a sum of each 256, and the number of sums.
 BENCH_CASE(setjmp_reduction) {
   FiberReduction fibers;
-  return repeat(calls, [&] { fibers.run(operands.get<float*>(0), operands.get<float*>(1), operands.get<unsigned>(2)); });
+  return repeat(calls, [&] {
+    fibers.run(operands.get<float*>(0), operands.get<float*>(1), operands.get<unsigned>(2));
+  });
 }
 
 }  // namespace cuspid::bench

@@ -150,16 +150,16 @@ inline float fdividef(float x, float y) { return x / y; }
 #define __CUSPID_INTEGER_MIN_MAX(T)                                                     \
   __CUSPID_MIN_MAX(, T, T) __CUSPID_MIN_MAX(, unsigned T, unsigned T)                   \
   __CUSPID_MIN_MAX(, T, unsigned T) __CUSPID_MIN_MAX(, unsigned T, T)
-#define __CUSPID_FLOAT_MIN_MAX(T, U)                                                    \
-  inline auto min(T x, U y) -> decltype(x + y) { return fmin(x, y); }                   \
-  inline auto max(T x, U y) -> decltype(x + y) { return fmax(x, y); }
+#define __CUSPID_FLOAT_MIN_MAX(Result, T, U)                                            \
+  inline Result min(T x, U y) { return fmin(Result(x), Result(y)); }                    \
+  inline Result max(T x, U y) { return fmax(Result(x), Result(y)); }
 
 __CUSPID_CLASSIFY(isnan) __CUSPID_CLASSIFY(isinf) __CUSPID_CLASSIFY(isfinite) __CUSPID_CLASSIFY(signbit)
 __CUSPID_INTEGER_MIN_MAX(int) __CUSPID_INTEGER_MIN_MAX(long) __CUSPID_INTEGER_MIN_MAX(long long)
 __CUSPID_MIN_MAX(u, unsigned, unsigned) __CUSPID_MIN_MAX(ll, long long, long long)
 __CUSPID_MIN_MAX(ull, unsigned long long, unsigned long long)
-__CUSPID_FLOAT_MIN_MAX(float, float) __CUSPID_FLOAT_MIN_MAX(double, double)
-__CUSPID_FLOAT_MIN_MAX(float, double) __CUSPID_FLOAT_MIN_MAX(double, float)
+__CUSPID_FLOAT_MIN_MAX(float, float, float) __CUSPID_FLOAT_MIN_MAX(double, double, double)
+__CUSPID_FLOAT_MIN_MAX(double, float, double) __CUSPID_FLOAT_MIN_MAX(double, double, float)
     // clang-format on
 
     inline float __expf(float x) {

@@ -68,7 +68,8 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
 }
 
 bool lacks_header(std::string_view diagnostics) {
-  return diagnostics.find(": No such file") != std::string_view::npos || diagnostics.find("' file not found") != std::string_view::npos;
+  return diagnostics.find(": No such file") != std::string_view::npos ||
+         diagnostics.find("' file not found") != std::string_view::npos;
 }
 
 }  // namespace

@@ -60,13 +60,15 @@ class Rewriter {
       if (i > begin && tokens_[i - 1].data() + tokens_[i - 1].size() != tokens_[i].data()) text += ' ';
       text += tokens_[i];
     }
+    std::ranges::replace(text, '\n', ' ');  // In raw strings.
     return text;
   }
 
-  /// Blanks keep the columns of diagnostics right.
+  /// Blanks keep the lines and columns of diagnostics right.
   void erase(std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i <= last && i < tokens_.size(); ++i)
-      replacements_[i].assign(at(i).size(), ' ');
+    for (std::size_t i = first; i <= last && i < tokens_.size(); ++i) {
+      std::ranges::replace_if(replacements_[i] = at(i), [](char c) { return c != '\n'; }, ' ');
+    }
   }
 
   /// Returns the last token it has dealt with.

@@ -101,7 +101,8 @@ std::string header_advice() {
   std::string advice = "of the toolkit's and the standard headers, the CPU device has only";
   for (const auto& [name, text] : own_headers) {
     const std::string_view path = name;
-    if (*text != '\0' && !path.starts_with("cuspid/") && !path.starts_with("abi/")) advice += text_of(" <", path, '>');
+    if (*text != '\0' && !path.starts_with("cuspid/") && !path.starts_with("abi/"))
+      advice += text_of(" <", path, '>');
   }
   return advice;
 }

@@ -42,7 +42,7 @@ std::size_t token_length(std::string_view text) {
 }  // namespace
 
 bool is_word(std::string_view token) {
-  return !token.empty() && is_word_character(token[0]) && !is_digit(token[0]);
+  return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word_character);
 }
 
 std::vector<std::string_view> user_tokens(std::string_view text) {

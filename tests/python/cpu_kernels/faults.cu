@@ -40,7 +40,7 @@ KERNEL divide(int* data, int divisor) {
 
 KERNEL index_shared(int* data, int index) {
   __shared__ int tile[32];
-  tile[is_culprit() ? index : threadIdx.x] = 1;
+  tile[is_culprit() ? index : int(threadIdx.x)] = 1;
   __syncthreads();
   data[0] = tile[0];
 }
