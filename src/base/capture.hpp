@@ -13,29 +13,36 @@ struct Argument;
 
 namespace cuspid::detail {
 
-/// Hands operands to the graph that a stream is capturing, if it is capturing one.
-struct CaptureRetainer {
+/// What the rest of the library asks of the captures that are open.
+struct CaptureHooks {
   void (*retain)(CUstream stream, const Owner& operand);
   void (*retain_launch)(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments);
+  void (*check_can_sync)(CUcontext context);
 };
 
 /// Set while any capture is open, so that an ordinary enqueue pays one load for it.
-inline constinit std::atomic<const CaptureRetainer*> capture_retainer = nullptr;
+inline constinit std::atomic<const CaptureHooks*> capture_hooks = nullptr;
 
 inline bool any_capture_is_open() noexcept {
-  return capture_retainer.load(std::memory_order_relaxed) != nullptr;
+  return capture_hooks.load(std::memory_order_relaxed) != nullptr;
 }
 
-/// Every enqueue passes each of its operands through here, inside its StreamScope.
+/// Hands an operand to the graph that `stream` is capturing, if it is capturing one. Every enqueue passes each
+/// of its operands through here, inside its StreamScope.
 inline void retain_if_capturing(CUstream stream, const Owner& operand) {
-  if (const CaptureRetainer* retainer = capture_retainer.load(std::memory_order_acquire)) [[unlikely]]
-    retainer->retain(stream, operand);
+  if (const CaptureHooks* hooks = capture_hooks.load(std::memory_order_acquire)) [[unlikely]]
+    hooks->retain(stream, operand);
 }
 
 /// As that, for all the operands of a launch at the price of one.
 inline void retain_if_capturing(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments) {
-  if (const CaptureRetainer* retainer = capture_retainer.load(std::memory_order_acquire)) [[unlikely]]
-    retainer->retain_launch(stream, kernel, arguments);
+  if (const CaptureHooks* hooks = capture_hooks.load(std::memory_order_acquire)) [[unlikely]]
+    hooks->retain_launch(stream, kernel, arguments);
+}
+
+/// Syncing a context invalidates all its captures, which the driver survives only without conditional bodies.
+inline void check_can_sync(CUcontext context) {
+  if (const CaptureHooks* hooks = capture_hooks.load(std::memory_order_acquire)) hooks->check_can_sync(context);
 }
 
 /// Lets the thread make calls that would otherwise invalidate an open capture, such as one-time set-up.

@@ -1,5 +1,6 @@
 #include "cuspid/context.hpp"
 
+#include "base/capture.hpp"
 #include "base/context_state.hpp"
 #include "cuspid/device.hpp"
 #include "device/wait.hpp"
@@ -57,6 +58,7 @@ std::optional<Context> Context::set_current() const {
 
 void Context::sync() const {
   const detail::ContextScope scope(*this);
+  detail::check_can_sync(native());
   if (detail::waits_are_interruptible() && driver_version() >= Version{12, 5}) {
     const Event end_of_work(*this);
     CUSPID_CU(cuCtxRecordEvent, native(), end_of_work.native());

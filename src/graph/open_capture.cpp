@@ -1,6 +1,7 @@
 #include "graph/open_capture.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
 #include "base/capture.hpp"
 #include "base/stream_state.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 void retain_operand(CUstream stream, const Owner& operand);
 void retain_launch(CUstream stream, const Kernel& kernel, std::span<const Argument> arguments);
+void refuse_sync_in_body(CUcontext context);
 
 /// The captures that are open. A Capture enters and leaves under its GraphLock, which so keeps it alive.
 class OpenCaptures {
@@ -22,16 +24,16 @@ class OpenCaptures {
   }
 
   void add(Capture& capture) {
-    static constexpr CaptureRetainer retainer{&retain_operand, &retain_launch};
+    static constexpr CaptureHooks hooks{&retain_operand, &retain_launch, &refuse_sync_in_body};
     const std::scoped_lock lock(mutex_);
     captures_.push_back(&capture);
-    capture_retainer = &retainer;
+    capture_hooks = &hooks;
   }
 
   void remove(Capture& capture) {
     const std::scoped_lock lock(mutex_);
     std::erase(captures_, &capture);
-    if (captures_.empty()) capture_retainer = nullptr;
+    if (captures_.empty()) capture_hooks = nullptr;
   }
 
   std::optional<GraphDefinition> filled_by(CUstream stream) {
@@ -55,22 +57,33 @@ class OpenCaptures {
     const std::scoped_lock lock(mutex_);
     const auto found = std::find_if(captures_.rbegin(), captures_.rend(), [&](const Capture* capture) {
       const GraphDefinition& inner = capture->definition();
-      return &GraphAccess::tree(inner) == &GraphAccess::tree(outer) && inner != outer &&
-             holds(GraphAccess::record(outer), GraphAccess::record(inner));
+      return &GraphAccess::tree(inner) == &GraphAccess::tree(outer) &&
+             GraphAccess::record(outer).holds(GraphAccess::record(inner));
     });
     return found != captures_.rend() ? *found : nullptr;
   }
 
- private:
-  static bool holds(const GraphRecord& outer, const GraphRecord& inner) {
-    return &outer == &inner || std::ranges::any_of(outer.nodes, [&](const auto& node) {
-      return std::ranges::any_of(node.second->children,
-                                 [&](const auto& child) { return holds(*child, inner); });
+  /// Keeps the streams of a capture that cannot be ended, since destroying them would end it.
+  void strand(const FailedBody& body) {
+    std::fputs(
+        "cuspid: the captures of a conditional body and of the graph around it both failed, and the driver "
+        "cannot end the first; streams still work, but syncing the whole device will fail\n",
+        stderr);
+    const std::scoped_lock lock(mutex_);
+    stranded_.push_back(body);
+  }
+
+  bool has_body_in(CUcontext context) {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(captures_, [&](const Capture* capture) {
+      return capture->is_body() && context_of(capture->definition()).native() == context;
     });
   }
 
+ private:
   std::mutex mutex_;
   std::vector<Capture*> captures_;
+  std::vector<FailedBody> stranded_;
 };
 
 void retain_operand(CUstream stream, const Owner& operand) {
@@ -90,6 +103,32 @@ void retain_launch(CUstream stream, const Kernel& kernel, std::span<const Argume
   for (const Argument& argument : arguments) {
     if (argument.owner != nullptr) operands.hold(handle, *argument.owner);
   }
+}
+
+void refuse_sync_in_body(CUcontext context) {
+  if (OpenCaptures::get().has_body_in(context))
+    throw_status(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a device cannot be synced while a graph is being built");
+}
+
+// Ending an invalidated capture destroys its graph. The driver leaves a destroyed body in its conditional
+// node, and crashes on meeting it again. So failed bodies are ended last, when no outer capture can still
+// fail, and the graph around them is never destroyed. A body whose outer graph failed too cannot be ended.
+void end_failed_bodies(GraphTree& tree) {
+  const std::vector<FailedBody> failed = std::exchange(tree.failed_bodies, {});
+  std::vector<std::shared_ptr<GraphRecord>> destroyed;
+  for (const FailedBody& body : failed) {
+    const auto holds_it = [&](const FailedBody& other) { return other.graph->holds(*body.graph); };
+    if (!tree.root->holds(*body.graph) || std::ranges::any_of(failed, holds_it)) {
+      OpenCaptures::get().strand(body);
+    } else {
+      CUgraph none = nullptr;
+      static_cast<void>(CUSPID_CU_STATUS(cuStreamEndCapture, body.stream.native(), &none));
+      destroyed.push_back(body.graph);
+    }
+  }
+  for (const auto& body : destroyed) body->invalidate();
+  tree.root->release_operands();
+  tree.root->invalidate();
 }
 
 void check_can_capture(const Stream& stream) {
@@ -161,35 +200,32 @@ bool Capture::is_invalidated() const {
   return status != CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
 
-void Capture::end_nested_captures() const {
-  while (Capture* nested = OpenCaptures::get().latest_within(definition_)) nested->abandon();
-}
-
 // A capture that fails takes its graph with it. So the forks are always joined, and the captures of nested
 // graphs end first if this one has failed already.
 CUresult Capture::finish() {
   const StreamScope scope(stream_);
-  if (is_invalidated()) {
-    end_nested_captures();
+  GraphTree& tree = GraphAccess::tree(definition_);
+  GraphRecord& record = GraphAccess::record(definition_);
+  const bool has_failed = is_invalidated();
+  if (has_failed) {
+    while (Capture* nested = OpenCaptures::get().latest_within(definition_)) nested->abandon();
   } else {
     for (const Stream& fork : forks_) stream_.wait(fork);
   }
-  CUgraph graph = nullptr;
-  const CUresult status = CUSPID_CU_STATUS(cuStreamEndCapture, scope.handle(), &graph);
-  GraphTree& tree = GraphAccess::tree(definition_);
+  CUresult status = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  if (is_body_ && has_failed) {
+    tree.failed_bodies.push_back({GraphAccess::share(definition_), stream_, forks_});
+  } else {
+    CUgraph graph = nullptr;
+    status = CUSPID_CU_STATUS(cuStreamEndCapture, scope.handle(), &graph);
+    if (!is_body_) tree.owned = graph;
+    if (status != CUDA_SUCCESS) record.invalidate();
+  }
+  if (is_body_ && status != CUDA_SUCCESS) tree.is_abandoned = true;
   is_open_ = false;
-  --tree.open_captures;
   OpenCaptures::get().remove(*this);
   forks_.clear();
-  if (!is_body_) tree.owned = graph;
-  if (status == CUDA_SUCCESS) return status;
-  GraphAccess::record(definition_).invalidate();
-  if (is_body_) {
-    // The driver has destroyed the body but left it in its node, and would crash on meeting it again.
-    tree.is_abandoned = true;
-    tree.root->release_operands();
-    tree.root->invalidate();
-  }
+  if (--tree.open_captures == 0 && tree.is_abandoned) end_failed_bodies(tree);
   return status;
 }
 

@@ -24,6 +24,7 @@ class Capture {
   ~Capture() { abandon(); }
 
   [[nodiscard]] const GraphDefinition& definition() const noexcept { return definition_; }
+  [[nodiscard]] bool is_body() const noexcept { return is_body_; }
   [[nodiscard]] bool is_open() const noexcept { return is_open_; }
 
   /// A new stream that follows the work on `from` into the capture.
@@ -38,7 +39,6 @@ class Capture {
  private:
   [[nodiscard]] bool is_invalidated() const;
   CUresult finish();
-  void end_nested_captures() const;
 
   Stream stream_;
   bool is_body_;

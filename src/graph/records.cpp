@@ -1,6 +1,15 @@
 #include "graph/records.hpp"
 
+#include <algorithm>
+
 namespace cuspid::detail {
+
+bool GraphRecord::holds(const GraphRecord& inner) const {
+  return std::ranges::any_of(nodes, [&](const auto& node) {
+    return std::ranges::any_of(node.second->children,
+                               [&](const auto& child) { return child.get() == &inner || child->holds(inner); });
+  });
+}
 
 void GraphRecord::invalidate() {
   handle = nullptr;
@@ -79,7 +88,7 @@ GraphLock::GraphLock(const GraphDefinition& graph, const Work* work)
 }
 
 CUgraph checked_handle(const GraphDefinition& graph) {
-  if (CUgraph handle = graph.native()) return handle;
+  if (graph.is_valid() && !GraphAccess::tree(graph).is_abandoned) return graph.native();
   throw std::runtime_error(
       "invalid GraphDefinition: it is no longer valid, as its node was destroyed or updated, or its capture "
       "failed");

@@ -11,13 +11,21 @@
 
 namespace cuspid::detail {
 
+/// A conditional body whose capture was invalidated and has not been ended in the driver yet.
+struct FailedBody {
+  std::shared_ptr<GraphRecord> graph;
+  Stream stream;
+  std::vector<Stream> forks;
+};
+
 /// A top-level graph with all the graphs nested in it, which live and die with it and share its lock.
 struct GraphTree {
   std::recursive_mutex mutex;
   CUgraph owned = nullptr;  // Null while a capture owns it.
   int open_captures = 0;
   std::shared_ptr<GraphRecord> root;
-  bool is_abandoned = false;  // The driver cannot destroy it; see Capture::end.
+  std::vector<FailedBody> failed_bodies;
+  bool is_abandoned = false;  // A body has failed, so the driver can neither use nor destroy the graph.
 
   ~GraphTree() {
     if (owned != nullptr && !is_abandoned) CUSPID_CU_RELEASE(cuGraphDestroy, owned);
@@ -30,6 +38,8 @@ struct GraphRecord {
   Operands operands = {};
   std::unordered_map<CUgraphNode, std::shared_ptr<NodeRecord>> nodes = {};  // Those met so far.
 
+  /// Whether `inner` is nested in this graph, at any depth.
+  [[nodiscard]] bool holds(const GraphRecord& inner) const;
   /// Notes that the driver has destroyed the graph.
   void invalidate();
   /// Lets go of the operands of this graph and those nested in it.
@@ -60,6 +70,7 @@ struct NodeRecord {
 struct GraphAccess {
   static GraphTree& tree(const GraphDefinition& graph) noexcept { return *graph.tree_; }
   static GraphRecord& record(const GraphDefinition& graph) noexcept { return *graph.record_; }
+  static std::shared_ptr<GraphRecord> share(const GraphDefinition& graph) noexcept { return graph.record_; }
   static NodeRecord& record(const GraphNode& node) noexcept { return *node.record_; }
   static std::weak_ptr<const void> identity(const GraphDefinition& graph) noexcept { return graph.tree_; }
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support import CUDAError, core, download, output_of, target, upload
+from support import CUDAError, core, download, output_of, run_python, target, upload
 
 graphs = target("core.graph")
 GraphBuilder = graphs.GraphBuilder
@@ -324,6 +324,23 @@ class TestFailedCaptures:
             print(download(x, stream))
         """
         assert output_of(script).split() == ["refused", "[2]"]
+
+    def test_a_body_and_its_graph_can_both_fail_without_a_crash(self, device):
+        script = """
+            import contextlib
+            from support import CUDAError, core
+            stream = core.Device().create_stream()
+            builder = stream.create_graph_builder().begin_building()
+            body = builder.if_then(builder.create_condition(1)).begin_building()
+            for each in (body, builder):
+                with contextlib.suppress(CUDAError):
+                    each.stream.sync()
+                each.close()
+            print(stream.is_done)
+        """
+        result = run_python(script)
+        assert (result.returncode, result.stdout) == (0, "True\n")
+        assert "both failed" in result.stderr
 
     def test_first_use_of_the_pool_spares_a_global_capture(self, device):
         script = """
