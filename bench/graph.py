@@ -111,8 +111,12 @@ def run(report: Report) -> None:
     for way, cases in ways.items():
         half = Target("Python", 0.5, "cuda.core", above="C")
         report.compare(f"a node of 1,000, by {way}", cases, half, calls=1000, bursts=41)
-        report.compare(f"a node of 100,000, by {way}", {c: cases[c] for c in ("C", "Python")}, calls=many, bursts=3)
-        sizes = {f"of {nodes:,}": bytes_per_node(ours, cases["Python"], nodes) for nodes in (many // 100, many)}
+        report.compare(
+            f"a node of 100,000, by {way}", {c: cases[c] for c in ("C", "Python")}, calls=many, bursts=3
+        )
+        sizes = {
+            f"of {nodes:,}": bytes_per_node(ours, cases["Python"], nodes) for nodes in (many // 100, many)
+        }
         report.record(f"memory of a node, by {way}", sizes, unit="bytes")
-    if reference:
-        reference.buffer.close()
+    for builder in filter(None, (ours, reference)):  # Graphs may keep the buffer for longer than the stream.
+        builder.buffer.close(builder.core.LEGACY_DEFAULT_STREAM)

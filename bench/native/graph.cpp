@@ -36,7 +36,8 @@ BENCH_CASE(cpp_define_graph) {
 // Operands: a stream and an executable graph.
 BENCH_CASE(c_launch_graph) {
   BENCH_DRIVER(cuGraphLaunch, 10000);
-  return repeat(calls, [&] { check(cuGraphLaunch_(operands.get<CUgraphExec>(1), operands.get<CUstream>(0))); });
+  return repeat(calls,
+                [&] { check(cuGraphLaunch_(operands.get<CUgraphExec>(1), operands.get<CUstream>(0))); });
 }
 
 }  // namespace cuspid::bench

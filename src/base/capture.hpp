@@ -27,8 +27,8 @@ inline bool any_capture_is_open() noexcept {
   return capture_hooks.load(std::memory_order_relaxed) != nullptr;
 }
 
-/// Hands an operand to the graph that `stream` is capturing, if it is capturing one. Every enqueue passes each
-/// of its operands through here, inside its StreamScope.
+/// Hands an operand to the graph that `stream` is capturing, if it is capturing one. Every enqueue passes
+/// each of its operands through here, inside its StreamScope.
 inline void retain_if_capturing(CUstream stream, const Owner& operand) {
   if (const CaptureHooks* hooks = capture_hooks.load(std::memory_order_acquire)) [[unlikely]]
     hooks->retain(stream, operand);
@@ -42,7 +42,8 @@ inline void retain_if_capturing(CUstream stream, const Kernel& kernel, std::span
 
 /// Syncing a context invalidates all its captures, which the driver survives only without conditional bodies.
 inline void check_can_sync(CUcontext context) {
-  if (const CaptureHooks* hooks = capture_hooks.load(std::memory_order_acquire)) hooks->check_can_sync(context);
+  if (const CaptureHooks* hooks = capture_hooks.load(std::memory_order_acquire))
+    hooks->check_can_sync(context);
 }
 
 /// Lets the thread make calls that would otherwise invalidate an open capture, such as one-time set-up.

@@ -107,7 +107,8 @@ void retain_launch(CUstream stream, const Kernel& kernel, std::span<const Argume
 
 void refuse_sync_in_body(CUcontext context) {
   if (OpenCaptures::get().has_body_in(context))
-    throw_status(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a device cannot be synced while a graph is being built");
+    throw_status(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                 "a device cannot be synced while a graph is being built");
 }
 
 // Ending an invalidated capture destroys its graph. The driver leaves a destroyed body in its conditional

@@ -6,8 +6,9 @@ namespace cuspid::detail {
 
 bool GraphRecord::holds(const GraphRecord& inner) const {
   return std::ranges::any_of(nodes, [&](const auto& node) {
-    return std::ranges::any_of(node.second->children,
-                               [&](const auto& child) { return child.get() == &inner || child->holds(inner); });
+    return std::ranges::any_of(node.second->children, [&](const auto& child) {
+      return child.get() == &inner || child->holds(inner);
+    });
   });
 }
 

@@ -24,12 +24,14 @@ TEST_F(CallbackTest, CompletionFollowsTheWorkBeforeIt) {
 
 TEST_F(CallbackTest, AnExceptionReachesTheHandler) {
   static std::exception_ptr caught;
-  const auto previous = set_callback_error_handler([](const std::exception_ptr& error) noexcept { caught = error; });
+  const auto previous =
+      set_callback_error_handler([](const std::exception_ptr& error) noexcept { caught = error; });
   enqueue_callback(stream(), [] { throw std::logic_error("from the callback"); });
   completion(stream()).get();
   set_callback_error_handler(previous);
   ASSERT_TRUE(caught);
-  EXPECT_THROWS(std::rethrow_exception(std::exchange(caught, nullptr)), std::logic_error, "from the callback");
+  EXPECT_THROWS(std::rethrow_exception(std::exchange(caught, nullptr)), std::logic_error,
+                "from the callback");
 }
 
 TEST_F(CallbackTest, WhatItCapturesIsDestroyedOnAnotherThread) {
@@ -38,7 +40,8 @@ TEST_F(CallbackTest, WhatItCapturesIsDestroyedOnAnotherThread) {
   auto destruction = destroyed_on->get_future();
   std::promise<void> gate;
   {
-    const Owner captured(nullptr, [destroyed_on](const void*) { destroyed_on->set_value(std::this_thread::get_id()); });
+    const Owner captured(
+        nullptr, [destroyed_on](const void*) { destroyed_on->set_value(std::this_thread::get_id()); });
     enqueue_callback(stream(), [&, captured, open = gate.get_future().share()] {
       open.wait();
       called_on.set_value(std::this_thread::get_id());

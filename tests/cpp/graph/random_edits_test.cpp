@@ -88,7 +88,8 @@ class GraphModel {
 
   void append(Definition& definition, const Work& work, const Effect& effect) {
     const bool is_root = definition.nodes.empty() || pick(3) == 0;
-    definition.nodes.push_back({is_root ? definition.graph.add(work) : pick(definition.nodes).node.then(work), effect});
+    definition.nodes.push_back(
+        {is_root ? definition.graph.add(work) : pick(definition.nodes).node.then(work), effect});
   }
 
   void add_kernel() {
@@ -99,7 +100,8 @@ class GraphModel {
   void embed() {
     const Definition& child = pick(definitions_);
     Definition& parent = pick(definitions_);
-    if (&child != &parent && child.effect().size() < 20) append(parent, work::Embed{child.graph}, child.effect());
+    if (&child != &parent && child.effect().size() < 20)
+      append(parent, work::Embed{child.graph}, child.effect());
   }
 
   void update_node() {
@@ -194,7 +196,8 @@ TEST_F(GraphTest, RandomEditsKeepEveryOperandJustLongEnough) {
     for (int step = 0; step < steps; ++step) model.step();
     model.drop_everything();
     const std::vector<int> counts = to_host(stream(), cells);
-    for (int index = 0; index < steps; ++index) ASSERT_EQ(counts[index], model.launched[index]) << "operand " << index;
+    for (int index = 0; index < steps; ++index)
+      ASSERT_EQ(counts[index], model.launched[index]) << "operand " << index;
     for (const auto& operand : model.operands) ASSERT_TRUE(goes(operand));
   }
 }
