@@ -26,14 +26,14 @@ class Neighbours(MutableSet[GraphNode]):
         """The node that would wait, and the one it would wait for."""
 
     @abstractmethod
-    def _query(self) -> Iterable[GraphNode]: ...
+    def _query(self) -> list[GraphNode]: ...
 
     @classmethod
     def _from_iterable(cls, nodes: Iterable[Any]) -> set[Any]:
         return set(nodes)
 
     def _nodes(self) -> list[GraphNode]:
-        return list(self._query()) if self._node.is_valid else []
+        return self._query() if self._node.is_valid else []
 
     def __iter__(self) -> Iterator[GraphNode]:
         return iter(self._nodes())
@@ -76,13 +76,13 @@ class Predecessors(Neighbours):
     def _edge(self, other: GraphNode) -> tuple[GraphNode, GraphNode]:
         return self._node, other
 
-    def _query(self) -> Iterable[GraphNode]:
-        return iter(self._node._predecessors())
+    def _query(self) -> list[GraphNode]:
+        return list(self._node._predecessors())
 
 
 class Successors(Neighbours):
     def _edge(self, other: GraphNode) -> tuple[GraphNode, GraphNode]:
         return other, self._node
 
-    def _query(self) -> Iterable[GraphNode]:
-        return iter(self._node._successors())
+    def _query(self) -> list[GraphNode]:
+        return list(self._node._successors())
