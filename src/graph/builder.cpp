@@ -41,7 +41,9 @@ void GraphBuilder::begin_building(CaptureMode mode) const {
     throw std::runtime_error(self.capture->is_open() ? "the graph builder is already building"
                                                      : "Cannot resume building after it has ended");
   }
-  self.capture = std::make_shared<detail::Capture>(self.stream, mode, self.body);
+  auto capture = std::make_shared<detail::Capture>(self.stream, self.body);
+  capture->begin(mode);
+  self.capture = std::move(capture);
 }
 
 void GraphBuilder::end_building() const {

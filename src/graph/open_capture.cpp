@@ -39,12 +39,12 @@ class OpenCaptures {
   std::optional<GraphDefinition> filled_by(CUstream stream) {
     CUstreamCaptureStatus status{};
     CUgraph graph = nullptr;
-    // A failure is left to the call that follows, which will meet it too.
-    if (CUSPID_CU_STATUS(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr,
-                         nullptr) != CUDA_SUCCESS ||
-        status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-      return std::nullopt;
-    }
+    const CUresult result =
+        CUSPID_CU_STATUS(cuStreamGetCaptureInfo, stream, &status, nullptr, &graph, nullptr, nullptr, nullptr);
+    // The legacy stream gives this while a blocking one captures; the enqueue that follows will say so.
+    if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return std::nullopt;
+    check(result, "cuStreamGetCaptureInfo");
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return std::nullopt;
     const std::scoped_lock lock(mutex_);
     for (const Capture* capture : captures_) {
       if (capture->definition().native() == graph) return capture->definition();
@@ -158,10 +158,12 @@ CapturePoint capture_point(CUstream stream) {
   return {graph, {dependencies, count}};
 }
 
-Capture::Capture(const Stream& stream, CaptureMode mode, const std::optional<GraphDefinition>& body)
+Capture::Capture(const Stream& stream, const std::optional<GraphDefinition>& body)
     : stream_(stream.bound()),
       is_body_(body.has_value()),
-      definition_(body ? *body : GraphAccess::make(nullptr, stream.context())) {
+      definition_(body ? *body : GraphAccess::make(nullptr, stream.context())) {}
+
+void Capture::begin(CaptureMode mode) {
   check_can_capture(stream_);
   const Context context = stream_.context();
   const GraphLock lock(definition_);
@@ -174,18 +176,19 @@ Capture::Capture(const Stream& stream, CaptureMode mode, const std::optional<Gra
               driver_mode);
   } else {
     CUSPID_CU(cuStreamBeginCapture, scope.handle(), driver_mode);
-    record.handle = capture_point(scope.handle()).graph;
   }
+  is_open_ = true;
   ++GraphAccess::tree(definition_).open_captures;
   OpenCaptures::get().add(*this);
+  if (!is_body_) record.handle = capture_point(scope.handle()).graph;
   record.operands.hold(record.handle, context.share());
 }
 
 Stream Capture::fork(const Stream& from) {
   Stream made(from.context(), {.priority = from.priority()});
   const GraphLock lock(definition_);
-  forks_.push_back(made);
   made.wait(from);
+  forks_.push_back(made);
   return made;
 }
 

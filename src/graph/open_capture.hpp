@@ -18,7 +18,7 @@ CapturePoint capture_point(CUstream stream);
 class Capture {
  public:
   /// Captures into `body`, or else into a new graph.
-  Capture(const Stream& stream, CaptureMode mode, const std::optional<GraphDefinition>& body);
+  Capture(const Stream& stream, const std::optional<GraphDefinition>& body);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture() { abandon(); }
@@ -26,6 +26,8 @@ class Capture {
   [[nodiscard]] const GraphDefinition& definition() const noexcept { return definition_; }
   [[nodiscard]] bool is_body() const noexcept { return is_body_; }
   [[nodiscard]] bool is_open() const noexcept { return is_open_; }
+
+  void begin(CaptureMode mode);
 
   /// A new stream that follows the work on `from` into the capture.
   Stream fork(const Stream& from);
@@ -44,7 +46,7 @@ class Capture {
   bool is_body_;
   GraphDefinition definition_;
   std::vector<Stream> forks_;  // Those not joined yet, which must outlive the capture.
-  std::atomic<bool> is_open_ = true;
+  std::atomic<bool> is_open_ = false;
 };
 
 }  // namespace cuspid::detail

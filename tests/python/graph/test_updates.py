@@ -25,7 +25,7 @@ def test_a_graph_takes_the_parameters_of_another(device, stream, appending, cell
     graph = appending(x, 1, 2).instantiate()
     graph.launch(stream)
     graph.update(appending(x, 3, 4))
-    with pytest.raises(CUDAError, match="Graph update failed.*TOPOLOGY_CHANGED"):
+    with pytest.raises(CUDAError, match=r"Graph update failed.*TOPOLOGY_CHANGED"):
         graph.update(appending(x, 5))
     with pytest.raises(TypeError, match="expected GraphBuilder or GraphDefinition"):
         graph.update(graph)

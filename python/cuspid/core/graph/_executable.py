@@ -17,7 +17,8 @@ class ExecutableGraphNode:
         raise RuntimeError(f"{type(self).__name__} cannot be instantiated directly; use graph[node]")
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} graph={int(self._graph.handle):#x} node={int(self._node.handle or 0):#x}>"
+        graph, node = int(self._graph.handle), int(self._node.handle or 0)
+        return f"<{type(self).__name__} graph={graph:#x} node={node:#x}>"
 
     def _update(self, *values: object) -> None:
         self._graph._update_node(self._node, values)
