@@ -13,11 +13,13 @@ namespace cuspid::system {
 /// A failed call into NVML.
 class CUSPID_API NvmlError : public std::runtime_error {
  public:
+  /// The two codes that callers routinely expect.
+  static constexpr int not_supported = 3;
+  static constexpr int timeout = 10;
+
   NvmlError(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
   /// The nvmlReturn_t.
   [[nodiscard]] int code() const noexcept { return code_; }
-  [[nodiscard]] bool is_not_supported() const noexcept;
-  [[nodiscard]] bool is_timeout() const noexcept;
 
  private:
   int code_;

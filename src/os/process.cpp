@@ -1,6 +1,7 @@
 #include "os/process.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <system_error>
@@ -12,6 +13,8 @@ std::optional<std::string> environment(const char* name) {
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
 }
+
+int process_id() noexcept { return getpid(); }
 
 void on_fork_in_child(void (*handler)()) {
   if (const int error = pthread_atfork(nullptr, nullptr, handler)) {

@@ -62,7 +62,7 @@ std::string Device::uuid_without_prefix() const {
 std::string Device::brand() const {
   // In the order of nvmlBrandType_t.
   static constexpr std::array names{"Unknown", "Quadro", "Tesla", "NVS", "GRID", "GeForce", "Titan", "NVIDIA vApps",
-      "NVIDIA VPC", "NVIDIA VCS", "NVIDIA VWS", "NVIDIA Cloud Gaming", "Quadro RTX", "NVIDIA RTX", "NVIDIA", "GeForce RTX", "Titan RTX"};
+      "NVIDIA VPC", "NVIDIA VCS", "NVIDIA VWS", "NVIDIA vGaming", "Quadro RTX", "NVIDIA RTX", "NVIDIA", "GeForce RTX", "Titan RTX"};
   const std::size_t brand = CUSPID_NVML(DeviceGetBrand).get(handle_);
   return names[brand < names.size() ? brand : 0];
 }

@@ -40,7 +40,6 @@ void nvml::throw_error(nvmlReturn_t status) {
   throw NvmlError(status, reinterpret_cast<decltype(&nvmlErrorString)>(nvml_symbol("nvmlErrorString"))(status));
 }
 
-bool NvmlError::is_not_supported() const noexcept { return code_ == NVML_ERROR_NOT_SUPPORTED; }
-bool NvmlError::is_timeout() const noexcept { return code_ == NVML_ERROR_TIMEOUT; }
+static_assert(NvmlError::not_supported == NVML_ERROR_NOT_SUPPORTED && NvmlError::timeout == NVML_ERROR_TIMEOUT);
 
 }  // namespace cuspid::system

@@ -24,7 +24,7 @@ class CUSPID_API DeviceEvents {
  public:
   DeviceEvents(const Device& device, const std::vector<EventType>& types);
 
-  /// The oldest event. Throws an NvmlError for which is_timeout() holds if none comes in time.
+  /// The oldest event. Throws an NvmlError with the code `timeout` if none comes in time.
   [[nodiscard]] EventData wait(std::chrono::milliseconds timeout = {}) const;
 
  private:

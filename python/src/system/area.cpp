@@ -9,9 +9,8 @@ void translate_nvml_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const system::NvmlError& error) {
-    static constinit Imported make_error(system_module, "_error");
-    const nb::object raised = (*make_error)(error.code());
-    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    static constinit Imported check_status("cuspid.bindings.nvml", "check_status");
+    Py_XDECREF(PyObject_CallFunction((*check_status).ptr(), "i", error.code()));  // It leaves its error pending.
   }
 }
 

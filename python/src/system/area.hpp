@@ -12,20 +12,12 @@
 namespace cuspid::python {
 
 inline constexpr const char* system_module = "cuspid.core.system";
+inline constexpr const char* records_module = "cuspid.core.system._records";
 
 /// Makes a getter from a field or method of T whose result is one or several enums.
 template <class T, class Member>
 auto enum_getter(Member T::* member) {
   return [member](const T& self) { return enum_object(std::invoke(member, self)); };
-}
-
-/// Makes a getter from a field that only `holder` has; on others it raises ValueError.
-template <class T, class Value>
-auto required_field(std::optional<Value> T::* field, const char* holder) {
-  return [=](const T& self) {
-    if (!(self.*field)) fail<std::invalid_argument>("only ", holder, " has this field");
-    return *(self.*field);
-  };
 }
 
 /// The elements of `items`, one at a time.
@@ -37,7 +29,7 @@ nb::object iterate(std::vector<T> items) {
 /// Binds a record, whose repr shows its fields.
 template <class T>
 nb::class_<T> bind_record(nb::module_& m, const char* name, const char* doc) {
-  static constinit Imported describe(system_module, "_describe");
+  static constinit Imported describe(records_module, "describe");
   return bind_class<T>(m, system_module, name, doc).def("__repr__", [](nb::handle self) { return (*describe)(self); });
 }
 

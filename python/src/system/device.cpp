@@ -110,7 +110,7 @@ void def_activity(nb::class_<Gpu>& type) {
       .def(
           "get_field_values",
           [](const Gpu& self, nb::handle field_ids) {
-            static constinit Imported values(system_module, "FieldValues");
+            static constinit Imported values(records_module, "FieldValues");
             return (*values)(self.get_field_values(fields_argument(field_ids)));
           },
           "field_ids"_a, "Read fields, each named by a FieldId or by (FieldId, scope).")

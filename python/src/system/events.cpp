@@ -9,13 +9,21 @@ std::chrono::milliseconds timeout_argument(nb::handle timeout_ms) {
   return std::chrono::milliseconds(integer_argument(timeout_ms, "timeout_ms"));
 }
 
+template <class Value>
+auto xid_field(std::optional<Value> EventData::* field) {
+  return [field](const EventData& self) {
+    if (!(self.*field)) throw std::invalid_argument("only an event of type xid_critical_error has this field");
+    return *(self.*field);
+  };
+}
+
 void bind_device_events(nb::module_& m) {
   bind_record<EventData>(m, "EventData", "Something that happened to a device.")
       .def_ro("device", &EventData::device)
       .def_prop_ro("event_type", enum_getter(&EventData::event_type))
-      .def_prop_ro("event_data", required_field(&EventData::event_data, "an Xid error"), "The Xid.")
-      .def_prop_ro("gpu_instance_id", required_field(&EventData::gpu_instance_id, "an Xid error"))
-      .def_prop_ro("compute_instance_id", required_field(&EventData::compute_instance_id, "an Xid error"));
+      .def_prop_ro("event_data", xid_field(&EventData::event_data), "The Xid.")
+      .def_prop_ro("gpu_instance_id", xid_field(&EventData::gpu_instance_id))
+      .def_prop_ro("compute_instance_id", xid_field(&EventData::compute_instance_id));
   bind_class<DeviceEvents>(m, system_module, "DeviceEvents", "The events of one device, as they are collected.")
       .def(
           "wait", [](const DeviceEvents& self, nb::handle timeout_ms) { return self.wait(timeout_argument(timeout_ms)); },

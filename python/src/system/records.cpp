@@ -5,6 +5,13 @@ namespace {
 
 using namespace cuspid::system;
 
+auto mig_field(std::optional<unsigned> ProcessInfo::* field) {
+  return [field](const ProcessInfo& self) {
+    if (!(self.*field)) throw NvmlError(NvmlError::not_supported, "the process is not on a MIG device");
+    return *(self.*field);
+  };
+}
+
 void bind_capacity_records(nb::module_& m) {
   bind_record<system::MemoryInfo>(m, "MemoryInfo", "A GPU's memory, in bytes.")
       .def_ro("free", &system::MemoryInfo::free)
@@ -34,8 +41,8 @@ void bind_activity_records(nb::module_& m) {
   bind_record<ProcessInfo>(m, "ProcessInfo", "A process that has a context on the GPU.")
       .def_ro("pid", &ProcessInfo::pid)
       .def_ro("used_gpu_memory", &ProcessInfo::used_gpu_memory, "In bytes.")
-      .def_prop_ro("gpu_instance_id", required_field(&ProcessInfo::gpu_instance_id, "a process on a MIG device"))
-      .def_prop_ro("compute_instance_id", required_field(&ProcessInfo::compute_instance_id, "a process on a MIG device"));
+      .def_prop_ro("gpu_instance_id", mig_field(&ProcessInfo::gpu_instance_id))
+      .def_prop_ro("compute_instance_id", mig_field(&ProcessInfo::compute_instance_id));
   bind_record<ClockOffsets>(m, "ClockOffsets", "How far a clock is shifted, and how far it can be.")
       .def_ro("clock_offset_mhz", &ClockOffsets::clock_offset_mhz)
       .def_ro("min_offset_mhz", &ClockOffsets::min_offset_mhz)
@@ -49,7 +56,7 @@ void bind_activity_records(nb::module_& m) {
   bind_record<FieldValue>(m, "FieldValue", "One field, as it was read.")
       .def_prop_ro("field_id",
                    [](const FieldValue& self) {
-                     static constinit Imported field_id(system_module, "_field_id");
+                     static constinit Imported field_id(records_module, "field_id");
                      return (*field_id)(self.field_id);
                    })
       .def_ro("scope_id", &FieldValue::scope_id)

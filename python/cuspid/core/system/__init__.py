@@ -1,0 +1,49 @@
+"""The machine's GPUs as NVML sees them, whatever CUDA_VISIBLE_DEVICES says.
+
+NVML starts at the first call, and again after a fork. Nothing here initialises CUDA, except
+`Device.to_cuda_device`. The exceptions are those of `cuspid.bindings.nvml`; `TimeoutError` and `MemoryError`
+are not Python's own.
+"""
+
+from cuspid import _core
+from cuspid.bindings import nvml as _nvml
+from cuspid.core.system import typing as typing
+
+_core.load("system")
+
+CUDA_BINDINGS_NVML_IS_COMPATIBLE = True
+
+Device = _core.system.Device
+NvlinkInfo = _core.system.NvlinkInfo
+get_driver_branch = _core.system.get_driver_branch
+get_kernel_mode_driver_version = _core.system.get_kernel_mode_driver_version
+get_num_devices = _core.system.get_num_devices
+get_nvml_version = _core.system.get_nvml_version
+get_p2p_status = _core.system.get_p2p_status
+get_process_name = _core.system.get_process_name
+get_topology_common_ancestor = _core.system.get_topology_common_ancestor
+get_user_mode_driver_version = _core.system.get_user_mode_driver_version
+register_events = _core.system.register_events
+
+NvmlError = _nvml.NvmlError
+_ERRORS = {
+    error.__name__: error for error in NvmlError.__subclasses__() if error.__module__ == NvmlError.__module__
+}
+globals().update(_ERRORS)
+
+__all__ = [
+    "CUDA_BINDINGS_NVML_IS_COMPATIBLE",
+    "Device",
+    "NvlinkInfo",
+    "NvmlError",
+    "get_driver_branch",
+    "get_kernel_mode_driver_version",
+    "get_num_devices",
+    "get_nvml_version",
+    "get_p2p_status",
+    "get_process_name",
+    "get_topology_common_ancestor",
+    "get_user_mode_driver_version",
+    "register_events",
+]
+__all__ += _ERRORS
