@@ -20,9 +20,10 @@ struct GraphicsFlags {
   bool texture_gather = false;
 };
 
-/// An OpenGL buffer or image that kernels can use while it is mapped, during which OpenGL must leave it alone.
-/// Every call, and its release, needs the OpenGL context current in the calling thread.
-class CUSPID_API GraphicsResource : public Handle<GraphicsResource, detail::GraphicsState, CUgraphicsResource_st*> {
+/// An OpenGL buffer or image that kernels can use while it is mapped, during which OpenGL must leave it
+/// alone. Every call, and its release, needs the OpenGL context current in the calling thread.
+class CUSPID_API GraphicsResource
+    : public Handle<GraphicsResource, detail::GraphicsState, CUgraphicsResource_st*> {
  public:
   static constexpr const char* class_name = "GraphicsResource";
   using Handle::Handle;

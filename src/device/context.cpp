@@ -36,7 +36,8 @@ bool Context::is_green() const {
   // Of a borrowed context, the driver tells only through its default stream.
   const detail::ContextScope scope(*this);
   CUgreenCtx green = nullptr;
-  CUSPID_CU(cuStreamGetGreenCtx, CU_STREAM_LEGACY, &green);
+  const CUresult status = CUSPID_CU_STATUS(cuStreamGetGreenCtx, CU_STREAM_LEGACY, &green);
+  if (status != CUDA_ERROR_NOT_SUPPORTED) detail::check(status, "cuStreamGetGreenCtx");
   return green != nullptr;
 }
 

@@ -21,7 +21,8 @@ struct detail::GraphicsState {
 
   ~GraphicsState() {
     if (handle != nullptr)
-      release_in(context, "releasing a GraphicsResource", [this] { CUSPID_CU(cuGraphicsUnregisterResource, handle); });
+      release_in(context, "releasing a GraphicsResource",
+                 [this] { CUSPID_CU(cuGraphicsUnregisterResource, handle); });
   }
 
   /// Needs the mutex.
@@ -54,7 +55,8 @@ class Mapping final : public MemoryResource {
     CUdeviceptr data = 0;
     std::size_t size = 0;
     if (!state.is_image) {
-      if (const CUresult status = CUSPID_CU_STATUS(cuGraphicsResourceGetMappedPointer, &data, &size, state.handle)) {
+      if (const CUresult status =
+              CUSPID_CU_STATUS(cuGraphicsResourceGetMappedPointer, &data, &size, state.handle)) {
         state.unmap(ordered_on.native());
         native::throw_driver_error(status, "cuGraphicsResourceGetMappedPointer");
       }
@@ -99,7 +101,8 @@ GraphicsResource register_gl_object(unsigned name, std::optional<unsigned> targe
   const std::string action = concat("registering OpenGL ", target ? "image " : "buffer ", name);
   if (status == CUDA_ERROR_INVALID_GRAPHICS_CONTEXT || status == CUDA_ERROR_OPERATING_SYSTEM ||
       status == CUDA_ERROR_UNKNOWN) {
-    detail::throw_status(status, action + " needs an OpenGL context of NVIDIA's driver current in this thread");
+    detail::throw_status(status,
+                         action + " needs an OpenGL context of NVIDIA's driver current in this thread");
   }
   detail::check(status, action.c_str());
   return {state, state->handle = handle};
@@ -107,7 +110,8 @@ GraphicsResource register_gl_object(unsigned name, std::optional<unsigned> targe
 
 }  // namespace
 
-GraphicsResource GraphicsResource::from_gl_buffer(unsigned buffer, const GraphicsFlags& flags, const Device& device) {
+GraphicsResource GraphicsResource::from_gl_buffer(unsigned buffer, const GraphicsFlags& flags,
+                                                  const Device& device) {
   return register_gl_object(buffer, std::nullopt, flags, device);
 }
 
@@ -123,7 +127,8 @@ Buffer GraphicsResource::map(const Stream& stream) const {
 }
 
 OpaqueArray GraphicsResource::map_array(const Stream& stream, unsigned layer, unsigned level) const {
-  if (!state().is_image) detail::throw_status(CUDA_ERROR_NOT_MAPPED_AS_ARRAY, "a buffer is no array; map it with map");
+  if (!state().is_image)
+    detail::throw_status(CUDA_ERROR_NOT_MAPPED_AS_ARRAY, "a buffer is no array; map it with map");
   const Buffer mapped = std::make_shared<Mapping>(*this)->allocate(0, stream);
   const detail::ContextScope scope(state().context);
   CUarray array = nullptr;

@@ -8,28 +8,35 @@
 namespace cuspid::system {
 
 int Temperature::get_sensor() const {
-  return CUSPID_NVML(DeviceGetTemperatureV).fill(device, nvmlTemperature_t{nvmlTemperature_v1, NVML_TEMPERATURE_GPU}).temperature;
+  return CUSPID_NVML(DeviceGetTemperatureV)
+      .fill(device, nvmlTemperature_t{nvmlTemperature_v1, NVML_TEMPERATURE_GPU})
+      .temperature;
 }
 
 unsigned Temperature::get_threshold(TemperatureThresholds threshold) const {
   if (threshold <= TemperatureThresholds::gpu_max && Device(device).arch() >= DeviceArch::ada) {
-    native::warn(native::Warning::deprecation,
-                 "this temperature threshold is deprecated from Ada on; read the DEV_TEMPERATURE_*_TLIMIT fields "
-                 "with get_field_values");
+    native::warn(
+        native::Warning::deprecation,
+        "this temperature threshold is deprecated from Ada on; read the DEV_TEMPERATURE_*_TLIMIT fields "
+        "with get_field_values");
   }
-  return CUSPID_NVML(DeviceGetTemperatureThreshold).get(device, static_cast<nvmlTemperatureThresholds_t>(threshold));
+  return CUSPID_NVML(DeviceGetTemperatureThreshold)
+      .get(device, static_cast<nvmlTemperatureThresholds_t>(threshold));
 }
 
 int Temperature::margin() const {
-  return CUSPID_NVML(DeviceGetMarginTemperature).fill(device, nvmlMarginTemperature_t{nvmlMarginTemperature_v1}).marginTemperature;
+  return CUSPID_NVML(DeviceGetMarginTemperature)
+      .fill(device, nvmlMarginTemperature_t{nvmlMarginTemperature_v1})
+      .marginTemperature;
 }
 
 std::vector<ThermalSensor> Temperature::get_thermal_settings(ThermalTarget sensor) const {
   const auto settings = CUSPID_NVML(DeviceGetThermalSettings).get(device, static_cast<unsigned>(sensor));
   std::vector<ThermalSensor> sensors;
-  for (const auto& one : std::span(settings.sensor, std::min<unsigned>(settings.count, NVML_MAX_THERMAL_SENSORS_PER_GPU))) {
-    sensors.push_back({ThermalController{one.controller}, one.defaultMinTemp, one.defaultMaxTemp, one.currentTemp,
-                       ThermalTarget{one.target}});
+  for (const auto& one :
+       std::span(settings.sensor, std::min<unsigned>(settings.count, NVML_MAX_THERMAL_SENSORS_PER_GPU))) {
+    sensors.push_back({ThermalController{one.controller}, one.defaultMinTemp, one.defaultMaxTemp,
+                       one.currentTemp, ThermalTarget{one.target}});
   }
   return sensors;
 }
@@ -37,7 +44,8 @@ std::vector<ThermalSensor> Temperature::get_thermal_settings(ThermalTarget senso
 CoolerInfo Device::cooler() const {
   const auto cooler = CUSPID_NVML(DeviceGetCoolerInfo).fill(handle_, nvmlCoolerInfo_t{nvmlCoolerInfo_v1});
   CoolerInfo info{.target = nvml::split_flags<CoolerTarget>(cooler.target)};
-  if (cooler.signalType != NVML_THERMAL_COOLER_SIGNAL_NONE) info.signal_type = CoolerControl{cooler.signalType};
+  if (cooler.signalType != NVML_THERMAL_COOLER_SIGNAL_NONE)
+    info.signal_type = CoolerControl{cooler.signalType};
   return info;
 }
 

@@ -32,7 +32,8 @@ Utilization Device::utilization() const {
 
 std::vector<ProcessInfo> Device::compute_running_processes() const {
   std::vector<ProcessInfo> processes;
-  for (const auto& process : CUSPID_NVML(DeviceGetComputeRunningProcesses_v3).list<nvmlProcessInfo_t>(handle_)) {
+  for (const auto& process :
+       CUSPID_NVML(DeviceGetComputeRunningProcesses_v3).list<nvmlProcessInfo_t>(handle_)) {
     processes.push_back({process.pid, process.usedGpuMemory, nvml::instance_id(process.gpuInstanceId),
                          nvml::instance_id(process.computeInstanceId)});
   }
@@ -40,7 +41,8 @@ std::vector<ProcessInfo> Device::compute_running_processes() const {
 }
 
 RepairStatus Device::repair_status() const {
-  const auto repairs = CUSPID_NVML(DeviceGetRepairStatus).fill(handle_, nvmlRepairStatus_t{nvmlRepairStatus_v1});
+  const auto repairs =
+      CUSPID_NVML(DeviceGetRepairStatus).fill(handle_, nvmlRepairStatus_t{nvmlRepairStatus_v1});
   return {repairs.bChannelRepairPending != 0, repairs.bTpcRepairPending != 0};
 }
 
@@ -79,14 +81,17 @@ std::vector<ClocksEventReasons> Device::current_clock_event_reasons() const {
 }
 
 std::vector<ClocksEventReasons> Device::supported_clock_event_reasons() const {
-  return nvml::split_flags<ClocksEventReasons>(CUSPID_NVML(DeviceGetSupportedClocksEventReasons).get(handle_));
+  return nvml::split_flags<ClocksEventReasons>(
+      CUSPID_NVML(DeviceGetSupportedClocksEventReasons).get(handle_));
 }
 
 unsigned ClockInfo::get_current_mhz(ClockId clock_id) const {
   return CUSPID_NVML(DeviceGetClock).get(device, clock_code(type), static_cast<nvmlClockId_t>(clock_id));
 }
 
-unsigned ClockInfo::get_max_mhz() const { return CUSPID_NVML(DeviceGetMaxClockInfo).get(device, clock_code(type)); }
+unsigned ClockInfo::get_max_mhz() const {
+  return CUSPID_NVML(DeviceGetMaxClockInfo).get(device, clock_code(type));
+}
 
 unsigned ClockInfo::get_max_customer_boost_mhz() const {
   return CUSPID_NVML(DeviceGetMaxCustomerBoostClock).get(device, clock_code(type));
@@ -94,13 +99,15 @@ unsigned ClockInfo::get_max_customer_boost_mhz() const {
 
 std::pair<unsigned, unsigned> ClockInfo::get_min_max_clock_of_pstate_mhz(int pstate) const {
   std::pair<unsigned, unsigned> range;
-  CUSPID_NVML(DeviceGetMinMaxClockOfPState)(device, clock_code(type), checked_pstate(pstate), &range.first, &range.second);
+  CUSPID_NVML(DeviceGetMinMaxClockOfPState)(device, clock_code(type), checked_pstate(pstate), &range.first,
+                                            &range.second);
   return range;
 }
 
 ClockOffsets ClockInfo::get_offsets(int pstate) const {
-  const auto offsets = CUSPID_NVML(DeviceGetClockOffsets)
-                           .fill(device, nvmlClockOffset_t{nvmlClockOffset_v1, clock_code(type), checked_pstate(pstate)});
+  const auto offsets =
+      CUSPID_NVML(DeviceGetClockOffsets)
+          .fill(device, nvmlClockOffset_t{nvmlClockOffset_v1, clock_code(type), checked_pstate(pstate)});
   return {offsets.clockOffsetMHz, offsets.minClockOffsetMHz, offsets.maxClockOffsetMHz};
 }
 

@@ -14,7 +14,9 @@ bool has_uuid_prefix(const std::string& uuid) { return uuid.starts_with("GPU-") 
 
 }  // namespace
 
-Device Device::from_index(unsigned index) { return Device(CUSPID_NVML(DeviceGetHandleByIndex_v2).get(index)); }
+Device Device::from_index(unsigned index) {
+  return Device(CUSPID_NVML(DeviceGetHandleByIndex_v2).get(index));
+}
 
 Device Device::from_uuid(const std::string& uuid) {
   auto& find = CUSPID_NVML(DeviceGetHandleByUUID);
@@ -61,8 +63,10 @@ std::string Device::uuid_without_prefix() const {
 
 std::string Device::brand() const {
   // In the order of nvmlBrandType_t.
-  static constexpr std::array names{"Unknown", "Quadro", "Tesla", "NVS", "GRID", "GeForce", "Titan", "NVIDIA vApps",
-      "NVIDIA VPC", "NVIDIA VCS", "NVIDIA VWS", "NVIDIA vGaming", "Quadro RTX", "NVIDIA RTX", "NVIDIA", "GeForce RTX", "Titan RTX"};
+  static constexpr std::array names{
+      "Unknown",    "Quadro",       "Tesla",      "NVS",         "GRID",       "GeForce",
+      "Titan",      "NVIDIA vApps", "NVIDIA VPC", "NVIDIA VCS",  "NVIDIA VWS", "NVIDIA vGaming",
+      "Quadro RTX", "NVIDIA RTX",   "NVIDIA",     "GeForce RTX", "Titan RTX"};
   const std::size_t brand = CUSPID_NVML(DeviceGetBrand).get(handle_);
   return names[brand < names.size() ? brand : 0];
 }
@@ -75,22 +79,27 @@ Version Device::cuda_compute_capability() const {
 
 DeviceAttributes Device::attributes() const {
   const nvmlDeviceAttributes_t share = CUSPID_NVML(DeviceGetAttributes_v2).get(handle_);
-  return {share.multiprocessorCount, share.sharedCopyEngineCount, share.sharedDecoderCount, share.sharedEncoderCount,
-          share.sharedJpegCount, share.sharedOfaCount, share.gpuInstanceSliceCount, share.computeInstanceSliceCount,
-          share.memorySizeMB};
+  return {share.multiprocessorCount,   share.sharedCopyEngineCount,     share.sharedDecoderCount,
+          share.sharedEncoderCount,    share.sharedJpegCount,           share.sharedOfaCount,
+          share.gpuInstanceSliceCount, share.computeInstanceSliceCount, share.memorySizeMB};
 }
 
 std::optional<AddressingMode> Device::addressing_mode() const {
-  const unsigned mode =
-      CUSPID_NVML(DeviceGetAddressingMode).fill(handle_, nvmlDeviceAddressingMode_t{nvmlDeviceAddressingMode_v1}).value;
+  const unsigned mode = CUSPID_NVML(DeviceGetAddressingMode)
+                            .fill(handle_, nvmlDeviceAddressingMode_t{nvmlDeviceAddressingMode_v1})
+                            .value;
   if (mode == NVML_DEVICE_ADDRESSING_MODE_NONE) return std::nullopt;
   return AddressingMode{mode};
 }
 
-bool Device::is_c2c_enabled() const { return CUSPID_NVML(DeviceGetC2cModeInfoV).get(handle_).isC2cEnabled != 0; }
+bool Device::is_c2c_enabled() const {
+  return CUSPID_NVML(DeviceGetC2cModeInfoV).get(handle_).isC2cEnabled != 0;
+}
 bool Device::is_display_connected() const { return CUSPID_NVML(DeviceGetDisplayMode).get(handle_) != 0; }
 bool Device::is_display_active() const { return CUSPID_NVML(DeviceGetDisplayActive).get(handle_) != 0; }
-bool Device::is_persistence_mode_enabled() const { return CUSPID_NVML(DeviceGetPersistenceMode).get(handle_) != 0; }
+bool Device::is_persistence_mode_enabled() const {
+  return CUSPID_NVML(DeviceGetPersistenceMode).get(handle_) != 0;
+}
 
 void Device::set_persistence_mode(bool enabled) const {
   CUSPID_NVML(DeviceSetPersistenceMode)(handle_, enabled ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED);

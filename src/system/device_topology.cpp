@@ -24,18 +24,34 @@ std::vector<unsigned> read_affinity(Query& query, nvmlDevice_t device, AffinityS
 
 PciInfo Device::pci_info() const {
   const auto pci = CUSPID_NVML(DeviceGetPciInfoExt).fill(handle_, nvmlPciInfoExt_t{nvmlPciInfoExt_v1});
-  return {handle_, pci.busId, pci.domain, pci.bus, pci.device, pci.pciDeviceId & 0xffff, pci.pciDeviceId >> 16,
-          pci.pciSubSystemId, pci.baseClass, pci.subClass};
+  return {handle_,
+          pci.busId,
+          pci.domain,
+          pci.bus,
+          pci.device,
+          pci.pciDeviceId & 0xffff,
+          pci.pciDeviceId >> 16,
+          pci.pciSubSystemId,
+          pci.baseClass,
+          pci.subClass};
 }
 
 unsigned PciInfo::link_generation() const { return CUSPID_NVML(DeviceGetMaxPcieLinkGeneration).get(gpu); }
-unsigned PciInfo::max_link_generation() const { return CUSPID_NVML(DeviceGetGpuMaxPcieLinkGeneration).get(gpu); }
+unsigned PciInfo::max_link_generation() const {
+  return CUSPID_NVML(DeviceGetGpuMaxPcieLinkGeneration).get(gpu);
+}
 unsigned PciInfo::max_link_width() const { return CUSPID_NVML(DeviceGetMaxPcieLinkWidth).get(gpu); }
-unsigned PciInfo::current_link_generation() const { return CUSPID_NVML(DeviceGetCurrPcieLinkGeneration).get(gpu); }
+unsigned PciInfo::current_link_generation() const {
+  return CUSPID_NVML(DeviceGetCurrPcieLinkGeneration).get(gpu);
+}
 unsigned PciInfo::current_link_width() const { return CUSPID_NVML(DeviceGetCurrPcieLinkWidth).get(gpu); }
 unsigned PciInfo::replay_counter() const { return CUSPID_NVML(DeviceGetPcieReplayCounter).get(gpu); }
-unsigned PciInfo::rx_throughput() const { return CUSPID_NVML(DeviceGetPcieThroughput).get(gpu, NVML_PCIE_UTIL_RX_BYTES); }
-unsigned PciInfo::tx_throughput() const { return CUSPID_NVML(DeviceGetPcieThroughput).get(gpu, NVML_PCIE_UTIL_TX_BYTES); }
+unsigned PciInfo::rx_throughput() const {
+  return CUSPID_NVML(DeviceGetPcieThroughput).get(gpu, NVML_PCIE_UTIL_RX_BYTES);
+}
+unsigned PciInfo::tx_throughput() const {
+  return CUSPID_NVML(DeviceGetPcieThroughput).get(gpu, NVML_PCIE_UTIL_TX_BYTES);
+}
 
 unsigned Device::numa_node_id() const { return CUSPID_NVML(DeviceGetNumaNodeId).get(handle_); }
 
@@ -55,8 +71,8 @@ std::vector<Device> Device::all_with_cpu_affinity(unsigned cpu) {
 }
 
 std::vector<Device> Device::get_topology_nearest_gpus(GpuTopologyLevel level) const {
-  return to_devices(
-      CUSPID_NVML(DeviceGetTopologyNearestGpus).list<nvmlDevice_t>(handle_, static_cast<nvmlGpuTopologyLevel_t>(level)));
+  return to_devices(CUSPID_NVML(DeviceGetTopologyNearestGpus)
+                        .list<nvmlDevice_t>(handle_, static_cast<nvmlGpuTopologyLevel_t>(level)));
 }
 
 GpuTopologyLevel get_topology_common_ancestor(const Device& first, const Device& second) {
@@ -89,9 +105,11 @@ std::vector<NvlinkInfo> Device::get_nvlinks() const {
 
 Version NvlinkInfo::version() const {
   // In the order of nvmlNvlinkVersion_t, from 1.
-  static constexpr std::array<Version, 8> versions{{{1, 0}, {2, 0}, {2, 2}, {3, 0}, {3, 1}, {4, 0}, {5, 0}, {6, 0}}};
+  static constexpr std::array<Version, 8> versions{
+      {{1, 0}, {2, 0}, {2, 2}, {3, 0}, {3, 1}, {4, 0}, {5, 0}, {6, 0}}};
   const unsigned code = CUSPID_NVML(DeviceGetNvLinkVersion).get(device, link);
-  if (code - 1 >= versions.size()) fail<std::runtime_error>("NvLink ", link, " reports the unknown version ", code);
+  if (code - 1 >= versions.size())
+    fail<std::runtime_error>("NvLink ", link, " reports the unknown version ", code);
   return versions[code - 1];
 }
 

@@ -51,15 +51,18 @@ DeviceEvents::DeviceEvents(const Device& device, const std::vector<EventType>& t
 
 EventData DeviceEvents::wait(milliseconds timeout) const {
   nvmlEventData_t event{};
-  wait_in_steps(timeout, [&](unsigned step) { return CUSPID_NVML(EventSetWait_v2).status(set_.get(), &event, step); });
-  if (event.eventType != nvmlEventTypeXidCriticalError) return {Device(event.device), EventType{event.eventType}};
+  wait_in_steps(timeout,
+                [&](unsigned step) { return CUSPID_NVML(EventSetWait_v2).status(set_.get(), &event, step); });
+  if (event.eventType != nvmlEventTypeXidCriticalError)
+    return {Device(event.device), EventType{event.eventType}};
   return {Device(event.device), EventType::xid_critical_error, event.eventData, event.gpuInstanceId,
           event.computeInstanceId};
 }
 
 Device SystemEvent::device() const {
   std::array<char, NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE> bus_id{};
-  std::snprintf(bus_id.data(), bus_id.size(), NVML_DEVICE_PCI_BUS_ID_FMT, gpu_id >> 16, gpu_id >> 8 & 0xff, gpu_id & 0xff);
+  std::snprintf(bus_id.data(), bus_id.size(), NVML_DEVICE_PCI_BUS_ID_FMT, gpu_id >> 16, gpu_id >> 8 & 0xff,
+                gpu_id & 0xff);
   return Device::from_pci_bus_id(bus_id.data());
 }
 

@@ -5,7 +5,8 @@ namespace {
 
 /// NVML refuses an empty list.
 template <class Call>
-std::vector<nvmlFieldValue_t> call_with_fields(Call& call, nvmlDevice_t device, const std::vector<FieldRequest>& fields) {
+std::vector<nvmlFieldValue_t> call_with_fields(Call& call, nvmlDevice_t device,
+                                               const std::vector<FieldRequest>& fields) {
   std::vector<nvmlFieldValue_t> values;
   values.reserve(fields.size());
   for (const FieldRequest& field : fields) values.push_back({field.field_id, field.scope_id});
@@ -37,7 +38,8 @@ FieldValue::Number FieldValue::value() const {
 std::vector<FieldValue> Device::get_field_values(const std::vector<FieldRequest>& fields) const {
   std::vector<FieldValue> values;
   for (const nvmlFieldValue_t& field : call_with_fields(CUSPID_NVML(DeviceGetFieldValues), handle_, fields))
-    values.push_back({field.fieldId, field.scopeId, field.timestamp, field.latencyUsec, field.nvmlReturn, to_number(field)});
+    values.push_back({field.fieldId, field.scopeId, field.timestamp, field.latencyUsec, field.nvmlReturn,
+                      to_number(field)});
   return values;
 }
 

@@ -6,9 +6,15 @@ std::string InforomInfo::get_version(InforomObject object) const {
   return CUSPID_NVML(DeviceGetInforomVersion).text(device, static_cast<nvmlInforomObject_t>(object));
 }
 
-std::string InforomInfo::image_version() const { return CUSPID_NVML(DeviceGetInforomImageVersion).text(device); }
-std::string InforomInfo::board_part_number() const { return CUSPID_NVML(DeviceGetBoardPartNumber).text(device); }
-unsigned InforomInfo::configuration_checksum() const { return CUSPID_NVML(DeviceGetInforomConfigurationChecksum).get(device); }
+std::string InforomInfo::image_version() const {
+  return CUSPID_NVML(DeviceGetInforomImageVersion).text(device);
+}
+std::string InforomInfo::board_part_number() const {
+  return CUSPID_NVML(DeviceGetBoardPartNumber).text(device);
+}
+unsigned InforomInfo::configuration_checksum() const {
+  return CUSPID_NVML(DeviceGetInforomConfigurationChecksum).get(device);
+}
 
 std::pair<std::uint64_t, std::uint64_t> InforomInfo::bbx_flush_time() const {
   unsigned long long start = 0;

@@ -41,6 +41,8 @@ std::vector<Device> MigInfo::get_all_devices() const {
   return instances;
 }
 
-Device MigInfo::parent() const { return Device(CUSPID_NVML(DeviceGetDeviceHandleFromMigDeviceHandle).get(device)); }
+Device MigInfo::parent() const {
+  return Device(CUSPID_NVML(DeviceGetDeviceHandleFromMigDeviceHandle).get(device));
+}
 
 }  // namespace cuspid::system

@@ -22,7 +22,8 @@ void* nvml_symbol(const char* name) {
     return handle;
   }();
   void* address = os::find_symbol(library, name);
-  if (address == nullptr) fail<FunctionNotFound>(name, " is not found in this driver's NVML; it needs a newer driver");
+  if (address == nullptr)
+    fail<FunctionNotFound>(name, " is not found in this driver's NVML; it needs a newer driver");
   return address;
 }
 
@@ -37,9 +38,11 @@ void* nvml::lookup_entry(const char* name, int /*version*/) {
 }
 
 void nvml::throw_error(nvmlReturn_t status) {
-  throw NvmlError(status, reinterpret_cast<decltype(&nvmlErrorString)>(nvml_symbol("nvmlErrorString"))(status));
+  throw NvmlError(status,
+                  reinterpret_cast<decltype(&nvmlErrorString)>(nvml_symbol("nvmlErrorString"))(status));
 }
 
-static_assert(NvmlError::not_supported == NVML_ERROR_NOT_SUPPORTED && NvmlError::timeout == NVML_ERROR_TIMEOUT);
+static_assert(NvmlError::not_supported == NVML_ERROR_NOT_SUPPORTED &&
+              NvmlError::timeout == NVML_ERROR_TIMEOUT);
 
 }  // namespace cuspid::system

@@ -94,8 +94,8 @@ inline std::optional<unsigned> instance_id(unsigned id) {
 }  // namespace cuspid::system::nvml
 
 /// The Function named nvml`name`. Each use has its own, so there is no table to keep.
-#define CUSPID_NVML(name)                                                                                    \
-  ([]() -> auto& {                                                                                           \
+#define CUSPID_NVML(name)                                                                                \
+  ([]() -> auto& {                                                                                       \
     static constinit ::cuspid::system::nvml::Function function("nvml" #name, decltype(&::nvml##name){}); \
-    return function;                                                                                         \
+    return function;                                                                                     \
   }())

@@ -20,7 +20,9 @@ Version get_user_mode_driver_version() {
   return {NVML_CUDA_DRIVER_VERSION_MAJOR(version), NVML_CUDA_DRIVER_VERSION_MINOR(version)};
 }
 
-std::vector<int> get_kernel_mode_driver_version() { return version_parts(CUSPID_NVML(SystemGetDriverVersion).text()); }
+std::vector<int> get_kernel_mode_driver_version() {
+  return version_parts(CUSPID_NVML(SystemGetDriverVersion).text());
+}
 std::vector<int> get_nvml_version() { return version_parts(CUSPID_NVML(SystemGetNVMLVersion).text()); }
 
 std::string get_driver_branch() {

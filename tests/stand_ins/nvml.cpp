@@ -88,8 +88,10 @@ unsigned long long next_event(unsigned timeout_ms) {
   Status nvmlDevice##name(Gpu gpu, index_type index, unsigned* out) { return first_only(gpu, out, value); }
 #define STRUCT(name, type, ...) \
   Status nvmlDevice##name(Gpu, type* out) { return versioned(out, {__VA_ARGS__}); }
-#define TEXT(name, value) \
-  Status nvmlDevice##name([[maybe_unused]] Gpu gpu, char* out, unsigned size) { return text(out, size, value); }
+#define TEXT(name, value)                                                       \
+  Status nvmlDevice##name([[maybe_unused]] Gpu gpu, char* out, unsigned size) { \
+    return text(out, size, value);                                              \
+  }
 
 extern "C" {
 
@@ -99,7 +101,9 @@ int standInIsBoundToCpus() { return is_bound_to_cpus ? 1 : 0; }
 
 Status nvmlInit_v2() { return started_in = getpid(), NVML_SUCCESS; }
 Status nvmlInitWithFlags(unsigned) { return nvmlInit_v2(); }
-const char* nvmlErrorString(Status status) { return status == NVML_ERROR_NOT_SUPPORTED ? "Not Supported" : "Failed"; }
+const char* nvmlErrorString(Status status) {
+  return status == NVML_ERROR_NOT_SUPPORTED ? "Not Supported" : "Failed";
+}
 
 Status nvmlSystemGetCudaDriverVersion(int* out) { return answer(out, 13020); }
 Status nvmlSystemGetDriverVersion(char* out, unsigned size) { return text(out, size, "595.08.01"); }
@@ -116,10 +120,14 @@ Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Gpu* out) {
   return index < 2 ? answer(out, gpus + index) : NVML_ERROR_INVALID_ARGUMENT;
 }
 Status nvmlDeviceGetHandleByUUID(const char* uuid, Gpu* out) { return find(out, &nvmlDevice_st::uuid, uuid); }
-Status nvmlDeviceGetHandleByPciBusId_v2(const char* id, Gpu* out) { return find(out, &nvmlDevice_st::bus_id, id); }
+Status nvmlDeviceGetHandleByPciBusId_v2(const char* id, Gpu* out) {
+  return find(out, &nvmlDevice_st::bus_id, id);
+}
 Status nvmlDeviceGetIndex(Gpu gpu, unsigned* out) { return answer(out, gpu - gpus); }
 Status nvmlDeviceGetArchitecture(Gpu gpu, unsigned* out) { return answer(out, gpu == gpus ? 9 : 7); }
-Status nvmlDeviceGetCudaComputeCapability(Gpu, int* major, int* minor) { return *major = 9, answer(minor, 1); }
+Status nvmlDeviceGetCudaComputeCapability(Gpu, int* major, int* minor) {
+  return *major = 9, answer(minor, 1);
+}
 
 TEXT(GetUUID, gpu->uuid)
 TEXT(GetName, "Stand-in")
@@ -141,7 +149,8 @@ VALUE(GetNumFans, unsigned, 2)
 VALUE(GetDisplayMode, nvmlEnableState_t, 1)
 VALUE(GetDisplayActive, nvmlEnableState_t, 0)
 VALUE(GetPersistenceMode, nvmlEnableState_t, persistence)
-VALUE(GetCurrentClocksEventReasons, unsigned long long, nvmlClocksEventReasonGpuIdle | nvmlClocksEventReasonSwPowerCap)
+VALUE(GetCurrentClocksEventReasons, unsigned long long,
+      nvmlClocksEventReasonGpuIdle | nvmlClocksEventReasonSwPowerCap)
 VALUE(GetSupportedClocksEventReasons, unsigned long long, nvmlClocksEventReasonAll)
 VALUE(GetSupportedEventTypes, unsigned long long, nvmlEventTypeAll)
 VALUE(GetC2cModeInfoV, nvmlC2cModeInfo_v1_t, nvmlC2cModeInfo_v1_t{1})
@@ -157,19 +166,25 @@ INDEXED(GetTargetFanSpeed, unsigned, 40 + index)
 INDEXED(GetFanControlPolicy_v2, unsigned, fan_speeds[index] != 30 + index)
 INDEXED(GetNvLinkVersion, unsigned, index == 0 ? NVML_NVLINK_VERSION_2_2 : NVML_NVLINK_VERSION_4_0)
 STRUCT(GetMemoryInfo_v2, nvmlMemory_v2_t, nvmlMemory_v2, 1ULL << 36, 1, 2, 3)
-STRUCT(GetAddressingMode, nvmlDeviceAddressingMode_t, nvmlDeviceAddressingMode_v1, NVML_DEVICE_ADDRESSING_MODE_ATS)
+STRUCT(GetAddressingMode, nvmlDeviceAddressingMode_t, nvmlDeviceAddressingMode_v1,
+       NVML_DEVICE_ADDRESSING_MODE_ATS)
 STRUCT(GetRepairStatus, nvmlRepairStatus_t, nvmlRepairStatus_v1, 0, 1)
-STRUCT(GetPciInfoExt, nvmlPciInfoExt_t, nvmlPciInfoExt_v1, 1, 0xc1, 2, 0x233010de, 0x16c110de, 3, 4, "00000001:C1:02.0")
-STRUCT(GetClockOffsets, nvmlClockOffset_t, nvmlClockOffset_v1, out->type, out->pstate, 10 * int{out->type} + out->pstate, -5, 500)
+STRUCT(GetPciInfoExt, nvmlPciInfoExt_t, nvmlPciInfoExt_v1, 1, 0xc1, 2, 0x233010de, 0x16c110de, 3, 4,
+       "00000001:C1:02.0")
+STRUCT(GetClockOffsets, nvmlClockOffset_t, nvmlClockOffset_v1, out->type, out->pstate,
+       10 * int{out->type} + out->pstate, -5, 500)
 STRUCT(GetTemperatureV, nvmlTemperature_t, nvmlTemperature_v1, out->sensorType, 45)
 STRUCT(GetMarginTemperature, nvmlMarginTemperature_t, nvmlMarginTemperature_v1, -2)
 STRUCT(GetFanSpeedRPM, nvmlFanSpeedInfo_t, nvmlFanSpeedInfo_v1, out->fan, 1500 + out->fan)
-STRUCT(GetCoolerInfo, nvmlCoolerInfo_t, nvmlCoolerInfo_v1, 0, NVML_THERMAL_COOLER_SIGNAL_VARIABLE, NVML_THERMAL_COOLER_TARGET_GPU_RELATED)
+STRUCT(GetCoolerInfo, nvmlCoolerInfo_t, nvmlCoolerInfo_v1, 0, NVML_THERMAL_COOLER_SIGNAL_VARIABLE,
+       NVML_THERMAL_COOLER_TARGET_GPU_RELATED)
 
 Status nvmlDeviceGetInforomVersion(Gpu, nvmlInforomObject_t part, char* out, unsigned size) {
   return std::snprintf(out, size, "v%d", part), NVML_SUCCESS;
 }
-Status nvmlDeviceValidateInforom(Gpu gpu) { return gpu == gpus ? NVML_SUCCESS : NVML_ERROR_CORRUPTED_INFOROM; }
+Status nvmlDeviceValidateInforom(Gpu gpu) {
+  return gpu == gpus ? NVML_SUCCESS : NVML_ERROR_CORRUPTED_INFOROM;
+}
 Status nvmlDeviceGetLastBBXFlushTime(Gpu, unsigned long long* when, unsigned long* duration) {
   return *when = 108, answer(duration, 109);
 }
@@ -178,13 +193,15 @@ Status nvmlDeviceGetPerformanceState(Gpu gpu, nvmlPstates_t* out) {
   return answer(out, gpu == gpus ? NVML_PSTATE_2 : NVML_PSTATE_UNKNOWN);
 }
 Status nvmlDeviceGetSupportedPerformanceStates(Gpu, nvmlPstates_t* out, unsigned bytes) {
-  for (unsigned i = 0; i < bytes / sizeof *out; ++i) out[i] = i < 2 ? nvmlPstates_t(8 * i) : NVML_PSTATE_UNKNOWN;
+  for (unsigned i = 0; i < bytes / sizeof *out; ++i)
+    out[i] = i < 2 ? nvmlPstates_t(8 * i) : NVML_PSTATE_UNKNOWN;
   return NVML_SUCCESS;
 }
 Status nvmlDeviceGetClock(Gpu, nvmlClockType_t type, nvmlClockId_t id, unsigned* out) {
   return answer(out, 1000 + 10 * type + id);
 }
-Status nvmlDeviceGetMinMaxClockOfPState(Gpu, nvmlClockType_t type, nvmlPstates_t state, unsigned* least, unsigned* most) {
+Status nvmlDeviceGetMinMaxClockOfPState(Gpu, nvmlClockType_t type, nvmlPstates_t state, unsigned* least,
+                                        unsigned* most) {
   return *least = 200 + type, answer(most, 900 + state);
 }
 Status nvmlDeviceGetAutoBoostedClocksEnabled(Gpu, nvmlEnableState_t* now, nvmlEnableState_t* by_default) {
@@ -200,11 +217,15 @@ Status nvmlDeviceGetTemperatureThreshold(Gpu, nvmlTemperatureThresholds_t which,
   return answer(out, 80 + which);
 }
 Status nvmlDeviceGetThermalSettings(Gpu, unsigned sensor, nvmlGpuThermalSettings_t* out) {
-  return answer(out, nvmlGpuThermalSettings_t{1, {{NVML_THERMAL_CONTROLLER_ADT7473S, -40, 127, 50, nvmlThermalTarget_t(sensor)}}});
+  return answer(out, nvmlGpuThermalSettings_t{
+                         1, {{NVML_THERMAL_CONTROLLER_ADT7473S, -40, 127, 50, nvmlThermalTarget_t(sensor)}}});
 }
-Status nvmlDeviceGetMinMaxFanSpeed(Gpu, unsigned* least, unsigned* most) { return *least = 20, answer(most, 100); }
+Status nvmlDeviceGetMinMaxFanSpeed(Gpu, unsigned* least, unsigned* most) {
+  return *least = 20, answer(most, 100);
+}
 
-Status nvmlDeviceGetCpuAffinityWithinScope(Gpu, unsigned words, unsigned long* out, nvmlAffinityScope_t scope) {
+Status nvmlDeviceGetCpuAffinityWithinScope(Gpu, unsigned words, unsigned long* out,
+                                           nvmlAffinityScope_t scope) {
   std::memset(out, 0, words * sizeof *out);
   if (words > 1 && scope == NVML_AFFINITY_SCOPE_SOCKET) out[1] = 1UL << 63;
   return answer(out, 0b101);
@@ -217,10 +238,15 @@ Status nvmlSystemGetTopologyGpuSet(unsigned cpu, unsigned* count, Gpu* out) {
   return cpu == 0 ? list(count, out, {gpus, gpus + 1}, NVML_SUCCESS) : list(count, out, {}, NVML_SUCCESS);
 }
 Status nvmlDeviceGetTopologyNearestGpus(Gpu, nvmlGpuTopologyLevel_t level, unsigned* count, Gpu* out) {
-  return level >= NVML_TOPOLOGY_NODE ? list(count, out, {gpus + 1}, NVML_SUCCESS) : list(count, out, {}, NVML_SUCCESS);
+  return level >= NVML_TOPOLOGY_NODE ? list(count, out, {gpus + 1}, NVML_SUCCESS)
+                                     : list(count, out, {}, NVML_SUCCESS);
 }
-Status nvmlDeviceGetTopologyCommonAncestor(Gpu, Gpu, nvmlGpuTopologyLevel_t* out) { return answer(out, NVML_TOPOLOGY_NODE); }
-Status nvmlDeviceGetP2PStatus(Gpu, Gpu, nvmlGpuP2PCapsIndex_t ability, nvmlGpuP2PStatus_t* out) { return answer(out, ability); }
+Status nvmlDeviceGetTopologyCommonAncestor(Gpu, Gpu, nvmlGpuTopologyLevel_t* out) {
+  return answer(out, NVML_TOPOLOGY_NODE);
+}
+Status nvmlDeviceGetP2PStatus(Gpu, Gpu, nvmlGpuP2PCapsIndex_t ability, nvmlGpuP2PStatus_t* out) {
+  return answer(out, ability);
+}
 Status nvmlDeviceGetNvLinkState(Gpu, unsigned link, nvmlEnableState_t* out) { return answer(out, link); }
 
 Status nvmlDeviceIsMigDeviceHandle(Gpu gpu, unsigned* out) { return answer(out, gpu == gpus + 2); }
@@ -235,10 +261,12 @@ Status nvmlDeviceGetMigMode(Gpu gpu, unsigned* now, unsigned* pending) {
 
 // Field n below 8 has the value type n - 1.
 Status nvmlDeviceGetFieldValues(Gpu, int count, nvmlFieldValue_t* fields) {
-  const nvmlValue_t values[] = {{.dVal = 1.5}, {.uiVal = ~0U}, {.ulVal = 3}, {.ullVal = counter}, {.sllVal = -5}, {.siVal = -6}, {.usVal = 7}};
+  const nvmlValue_t values[] = {{.dVal = 1.5},  {.uiVal = ~0U}, {.ulVal = 3}, {.ullVal = counter},
+                                {.sllVal = -5}, {.siVal = -6},  {.usVal = 7}};
   if (count < 1) return NVML_ERROR_INVALID_ARGUMENT;
   for (nvmlFieldValue_t* field = fields; field != fields + count; ++field) {
-    *field = {field->fieldId, field->scopeId, 110, 111, NVML_VALUE_TYPE_UNSIGNED_INT, NVML_SUCCESS, {.uiVal = 2}};
+    *field = {field->fieldId, field->scopeId, 110, 111, NVML_VALUE_TYPE_UNSIGNED_INT,
+              NVML_SUCCESS,   {.uiVal = 2}};
     if (field->fieldId - 1 < 7) {
       field->valueType = nvmlValueType_t(field->fieldId - 1);
       field->value = values[field->valueType];
@@ -249,7 +277,9 @@ Status nvmlDeviceGetFieldValues(Gpu, int count, nvmlFieldValue_t* fields) {
   return NVML_SUCCESS;
 }
 
-Status nvmlDeviceClearFieldValues(Gpu, int, nvmlFieldValue_t* fields) { return answer(&counter, fields->scopeId); }
+Status nvmlDeviceClearFieldValues(Gpu, int, nvmlFieldValue_t* fields) {
+  return answer(&counter, fields->scopeId);
+}
 Status nvmlDeviceSetCpuAffinity(Gpu) { return answer(&is_bound_to_cpus, true); }
 Status nvmlDeviceClearCpuAffinity(Gpu) { return answer(&is_bound_to_cpus, false); }
 Status nvmlDeviceSetPersistenceMode(Gpu gpu, nvmlEnableState_t mode) {
@@ -264,7 +294,9 @@ Status nvmlDeviceSetMigMode(Gpu gpu, unsigned mode, Status* activation) {
 }
 
 // Each type of event happens once after it is registered.
-Status nvmlEventSetCreate(nvmlEventSet_t* out) { return *out = reinterpret_cast<nvmlEventSet_t>(gpus), answer(&open_event_sets, open_event_sets + 1); }
+Status nvmlEventSetCreate(nvmlEventSet_t* out) {
+  return *out = reinterpret_cast<nvmlEventSet_t>(gpus), answer(&open_event_sets, open_event_sets + 1);
+}
 Status nvmlEventSetFree(nvmlEventSet_t) { return answer(&open_event_sets, open_event_sets - 1); }
 Status nvmlDeviceRegisterEvents(Gpu gpu, unsigned long long types, nvmlEventSet_t) {
   return first_only(gpu, &pending_events, types);
@@ -275,7 +307,8 @@ Status nvmlEventSetWait_v2(nvmlEventSet_t, nvmlEventData_t* out, unsigned timeou
 }
 Status nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t* request) {
   ++open_event_sets;
-  return versioned(request, {nvmlSystemEventSetCreateRequest_v1, reinterpret_cast<nvmlSystemEventSet_t>(gpus)});
+  return versioned(request,
+                   {nvmlSystemEventSetCreateRequest_v1, reinterpret_cast<nvmlSystemEventSet_t>(gpus)});
 }
 Status nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t*) { return nvmlEventSetFree(nullptr); }
 Status nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t* request) {

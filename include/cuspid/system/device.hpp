@@ -5,8 +5,8 @@
 
 namespace cuspid::system {
 
-/// A GPU or a MIG instance as NVML sees it, whatever CUDA_VISIBLE_DEVICES says. What the board lacks throws an
-/// NvmlError with the code `not_supported`.
+/// A GPU or a MIG instance as NVML sees it, whatever CUDA_VISIBLE_DEVICES says. What the board lacks throws
+/// an NvmlError with the code `not_supported`.
 class CUSPID_API Device {
  public:
   explicit Device(nvmlDevice_st* handle) noexcept : handle_(handle) {}

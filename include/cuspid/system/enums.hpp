@@ -30,7 +30,16 @@ enum class CoolerControl : unsigned { toggle = 1, variable };
 enum class CoolerTarget : unsigned { none = 0x1, gpu = 0x2, memory = 0x4, power_supply = 0x8 };
 
 enum class DeviceArch : unsigned {
-  kepler = 2, maxwell, pascal, volta, turing, ampere, ada, hopper, blackwell, unknown = 0xffffffff
+  kepler = 2,
+  maxwell,
+  pascal,
+  volta,
+  turing,
+  ampere,
+  ada,
+  hopper,
+  blackwell,
+  unknown = 0xffffffff
 };
 
 enum class EventType : std::uint64_t {
@@ -55,26 +64,70 @@ enum class FanControlPolicy : unsigned { temperature_controlled, manual };
 enum class GpuP2PCapsIndex : unsigned { read, write, nvlink, atomics, pci, unknown };
 
 enum class GpuP2PStatus : unsigned {
-  ok, chipset_not_supported, gpu_not_supported, ioh_topology_not_supported, disabled_by_regkey, not_supported, unknown
+  ok,
+  chipset_not_supported,
+  gpu_not_supported,
+  ioh_topology_not_supported,
+  disabled_by_regkey,
+  not_supported,
+  unknown
 };
 
 /// What two GPUs have to cross to reach each other, from the nearest to the farthest.
-enum class GpuTopologyLevel : unsigned { internal = 0, single = 10, multiple = 20, hostbridge = 30, node = 40, system = 50 };
+enum class GpuTopologyLevel : unsigned {
+  internal = 0,
+  single = 10,
+  multiple = 20,
+  hostbridge = 30,
+  node = 40,
+  system = 50
+};
 
 enum class InforomObject : unsigned { oem, ecc, power, den };
 enum class SystemEventType : std::uint64_t { unbind = 0x1, bind = 0x2 };
 
 enum class TemperatureThresholds : unsigned {
-  shutdown, slowdown, mem_max, gpu_max, acoustic_min, acoustic_curr, acoustic_max, gps_curr
+  shutdown,
+  slowdown,
+  mem_max,
+  gpu_max,
+  acoustic_min,
+  acoustic_curr,
+  acoustic_max,
+  gps_curr
 };
 
 enum class ThermalController : int {
-  unknown = -1, gpu_internal = 1, adm1032, adt7461, max6649, max1617, lm99, lm89, lm64, g781, adt7473, sbmax6649, vbiosevt, os,
-  nvsyscon_canoas, nvsyscon_e551, max6649r, adt7473s
+  unknown = -1,
+  gpu_internal = 1,
+  adm1032,
+  adt7461,
+  max6649,
+  max1617,
+  lm99,
+  lm89,
+  lm64,
+  g781,
+  adt7473,
+  sbmax6649,
+  vbiosevt,
+  os,
+  nvsyscon_canoas,
+  nvsyscon_e551,
+  max6649r,
+  adt7473s
 };
 
 enum class ThermalTarget : int {
-  none = 0, gpu = 1, memory = 2, power_supply = 4, board = 8, vcd_board = 9, vcd_inlet = 10, vcd_outlet = 11, all = 15
+  none = 0,
+  gpu = 1,
+  memory = 2,
+  power_supply = 4,
+  board = 8,
+  vcd_board = 9,
+  vcd_inlet = 10,
+  vcd_outlet = 11,
+  all = 15
 };
 
 }  // namespace cuspid::system

@@ -67,7 +67,7 @@ struct GpuDynamicPstatesUtilization {
 
 struct ProcessInfo {
   unsigned pid;
-  std::uint64_t used_gpu_memory;  ///< In bytes.
+  std::uint64_t used_gpu_memory;            ///< In bytes.
   std::optional<unsigned> gpu_instance_id;  ///< This and the next are unset without MIG.
   std::optional<unsigned> compute_instance_id;
 };

@@ -25,7 +25,8 @@ GraphicsFlags flags_argument(nb::handle given) {
     } else if (is("texture_gather")) {
       flags.texture_gather = true;
     } else if (!is("none")) {
-      fail<std::invalid_argument>("Unknown register flag ", repr_of(name), "; the choices are 'none', 'read_only', "
+      fail<std::invalid_argument>("Unknown register flag ", repr_of(name),
+                                  "; the choices are 'none', 'read_only', "
                                   "'write_discard', 'surface_load_store' and 'texture_gather'");
     }
   }
@@ -44,7 +45,8 @@ nb::object map_array(Resource self, nb::handle stream, unsigned layer, unsigned 
   static constinit Imported array_type("cuspid.core.texture", "OpaqueArray");
   const GraphicsResource resource = *self.p;
   const Stream ordered_on = stream_argument(stream);
-  nb::object array = wrap(unlocked([&] { return resource.map_array(ordered_on, layer, level); }), *array_type);
+  nb::object array =
+      wrap(unlocked([&] { return resource.map_array(ordered_on, layer, level); }), *array_type);
   self.h.attr(mapped_attribute) = array;
   return array;
 }
@@ -66,8 +68,10 @@ nb::object from_gl_buffer(nb::type_object cls, nb::handle gl_buffer, nb::handle 
   const GraphicsFlags settings = flags_argument(flags);
   const auto ordered_on = stream.is_none() ? std::nullopt : std::optional(stream_argument(stream));
   nb::object resource = wrap(unlocked([&] {
-    return GraphicsResource::from_gl_buffer(name, settings, ordered_on ? ordered_on->device() : Device());
-  }), subclass_of<GraphicsResource>(cls));
+                               return GraphicsResource::from_gl_buffer(
+                                   name, settings, ordered_on ? ordered_on->device() : Device());
+                             }),
+                             subclass_of<GraphicsResource>(cls));
   if (ordered_on) resource.attr("_stream") = *ordered_on;
   return resource;
 }
@@ -85,11 +89,12 @@ nb::object enter_resource(Resource self) {
 }
 
 void bind_graphics(nb::module_& m) {
-  auto type = bind_class<GraphicsResource>(m, "cuspid.core", "GraphicsResource", nb::dynamic_attr(),
-                                           "An OpenGL buffer or image that kernels can use while it is mapped.");
+  auto type =
+      bind_class<GraphicsResource>(m, "cuspid.core", "GraphicsResource", nb::dynamic_attr(),
+                                   "An OpenGL buffer or image that kernels can use while it is mapped.");
   forbid_construction(type, "GraphicsResource.from_gl_buffer or from_gl_image");
-  def_class_method(type, "from_gl_buffer", &from_gl_buffer, "gl_buffer"_a, nb::kw_only(), "flags"_a = nb::none(),
-                   "stream"_a = nb::none(),
+  def_class_method(type, "from_gl_buffer", &from_gl_buffer, "gl_buffer"_a, nb::kw_only(),
+                   "flags"_a = nb::none(), "stream"_a = nb::none(),
                    "Register a buffer. With a `stream`, a `with` block maps it there and yields the Buffer.");
   def_class_method(type, "from_gl_image", &from_gl_image, "image"_a, "target"_a, nb::kw_only(),
                    "flags"_a = nb::none(), "Register a texture or a renderbuffer.");
@@ -100,7 +105,8 @@ void bind_graphics(nb::module_& m) {
            "Hand an image to the work on `stream`, as an OpaqueArray. Closing that unmaps it.")
       .def("unmap", &unmap, nb::kw_only(), "stream"_a = nb::none(),
            "Hand it back to OpenGL after the work on `stream`, by default the one it was mapped on.")
-      .def("close", &close_resource, "stream"_a = nb::none(), "Unmap it if need be, and give up the registration.")
+      .def("close", &close_resource, "stream"_a = nb::none(),
+           "Unmap it if need be, and give up the registration.")
       .def_prop_ro("handle", handle, "The CUgraphicsResource, as an int.")
       .def_prop_ro("resource_handle", handle)
       .def_prop_ro("is_mapped", &GraphicsResource::is_mapped)
@@ -109,7 +115,10 @@ void bind_graphics(nb::module_& m) {
       .def("__exit__", [](Resource self, const nb::args&) { close_resource(self, nb::none()); })
       .def("__repr__", [](const GraphicsResource& self) {
         return concat("<GraphicsResource handle=", native::hex(self.native()),
-                      self.is_closed() ? " closed" : self.is_mapped() ? " mapped" : "", '>');
+                      self.is_closed()   ? " closed"
+                      : self.is_mapped() ? " mapped"
+                                         : "",
+                      '>');
       });
 }
 

@@ -10,7 +10,8 @@ void translate_nvml_error(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const system::NvmlError& error) {
     static constinit Imported check_status("cuspid.bindings.nvml", "check_status");
-    Py_XDECREF(PyObject_CallFunction((*check_status).ptr(), "i", error.code()));  // It leaves its error pending.
+    Py_XDECREF(
+        PyObject_CallFunction((*check_status).ptr(), "i", error.code()));  // It leaves its error pending.
   }
 }
 
@@ -28,7 +29,8 @@ void bind_system_functions(nb::module_& m) {
           "The driver's own version, such as (580, 65, 6).")
       .def("get_nvml_version", [] { return nb::tuple(nb::cast(system::get_nvml_version())); })
       .def("get_driver_branch", &system::get_driver_branch)
-      .def("get_num_devices", &system::Device::count, "How many GPUs NVML sees, whatever CUDA_VISIBLE_DEVICES says.")
+      .def("get_num_devices", &system::Device::count,
+           "How many GPUs NVML sees, whatever CUDA_VISIBLE_DEVICES says.")
       .def(
           "get_process_name",
           [](nb::handle pid) {

@@ -30,7 +30,9 @@ nb::object iterate(std::vector<T> items) {
 template <class T>
 nb::class_<T> bind_record(nb::module_& m, const char* name, const char* doc) {
   static constinit Imported describe(records_module, "describe");
-  return bind_class<T>(m, system_module, name, doc).def("__repr__", [](nb::handle self) { return (*describe)(self); });
+  return bind_class<T>(m, system_module, name, doc).def("__repr__", [](nb::handle self) {
+    return (*describe)(self);
+  });
 }
 
 void bind_system_components(nb::module_& m);

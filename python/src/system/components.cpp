@@ -7,10 +7,13 @@ namespace {
 using namespace cuspid::system;
 
 void bind_clock(nb::module_& m) {
-  bind_class<ClockInfo>(m, system_module, "ClockInfo", "One clock domain. A pstate runs from 0, the fastest, to 15.")
+  bind_class<ClockInfo>(m, system_module, "ClockInfo",
+                        "One clock domain. A pstate runs from 0, the fastest, to 15.")
       .def(
           "get_current_mhz",
-          [](const ClockInfo& self, nb::handle id) { return self.get_current_mhz(enum_argument<ClockId>(id, "clock_id")); },
+          [](const ClockInfo& self, nb::handle id) {
+            return self.get_current_mhz(enum_argument<ClockId>(id, "clock_id"));
+          },
           "clock_id"_a = "current")
       .def("get_max_mhz", &ClockInfo::get_max_mhz)
       .def("get_max_customer_boost_mhz", &ClockInfo::get_max_customer_boost_mhz)
@@ -22,7 +25,9 @@ void bind_cooling(nb::module_& m) {
   bind_class<FanInfo>(m, system_module, "FanInfo", "One fan. Speeds are in percent of its nominal maximum.")
       .def_prop_rw(
           "speed", &FanInfo::speed,
-          [](const FanInfo& self, nb::handle speed) { self.set_speed(narrow_argument<unsigned>(speed, "speed")); },
+          [](const FanInfo& self, nb::handle speed) {
+            self.set_speed(narrow_argument<unsigned>(speed, "speed"));
+          },
           "Setting it ends automatic control, which can let the GPU overheat, and needs root.")
       .def_prop_ro("speed_rpm", &FanInfo::speed_rpm)
       .def_prop_ro("target_speed", &FanInfo::target_speed)
@@ -50,7 +55,9 @@ void bind_inforom(nb::module_& m) {
   bind_class<InforomInfo>(m, system_module, "InforomInfo", "A board's persistent store.")
       .def(
           "get_version",
-          [](const InforomInfo& self, nb::handle part) { return self.get_version(enum_argument<InforomObject>(part, "inforom")); },
+          [](const InforomInfo& self, nb::handle part) {
+            return self.get_version(enum_argument<InforomObject>(part, "inforom"));
+          },
           "inforom"_a)
       .def_prop_ro("image_version", &InforomInfo::image_version)
       .def_prop_ro("configuration_checksum", &InforomInfo::configuration_checksum)
@@ -63,7 +70,8 @@ void bind_inforom(nb::module_& m) {
 void bind_mig(nb::module_& m) {
   bind_class<MigInfo>(m, system_module, "MigInfo", "How a GPU is divided into instances.")
       .def_prop_ro("is_mig_device", &MigInfo::is_mig_device)
-      .def_prop_rw("mode", &MigInfo::mode, &MigInfo::set_mode, "Setting it may reset the GPU, and needs root.")
+      .def_prop_rw("mode", &MigInfo::mode, &MigInfo::set_mode,
+                   "Setting it may reset the GPU, and needs root.")
       .def_prop_ro("pending_mode", &MigInfo::pending_mode, "What the mode will be after the next reset.")
       .def_prop_ro("device_count", &MigInfo::device_count, "How many instances there can be.")
       .def_prop_ro("parent", &MigInfo::parent, "The whole GPU, for an instance.")
@@ -82,7 +90,8 @@ void bind_links(nb::module_& m) {
                    })
       .def_prop_ro("state", &NvlinkInfo::state, "Whether the link is up.")
       .def_prop_ro_static("max_links", [](nb::handle) {
-        native::warn(native::Warning::deprecation, "NvlinkInfo.max_links is deprecated; use Device.get_nvlink_count");
+        native::warn(native::Warning::deprecation,
+                     "NvlinkInfo.max_links is deprecated; use Device.get_nvlink_count");
         return NvlinkInfo::max_links;
       });
   bind_class<PciInfo>(m, system_module, "PciInfo", "A GPU's place on the PCI bus, and its link.")
@@ -95,7 +104,8 @@ void bind_links(nb::module_& m) {
       .def_ro("subsystem_id", &PciInfo::subsystem_id)
       .def_ro("base_class", &PciInfo::base_class)
       .def_ro("sub_class", &PciInfo::sub_class)
-      .def_prop_ro("link_generation", &PciInfo::link_generation, "The newest that the GPU and this machine share.")
+      .def_prop_ro("link_generation", &PciInfo::link_generation,
+                   "The newest that the GPU and this machine share.")
       .def_prop_ro("max_link_generation", &PciInfo::max_link_generation, "The newest that the GPU supports.")
       .def_prop_ro("max_link_width", &PciInfo::max_link_width)
       .def_prop_ro("current_link_generation", &PciInfo::current_link_generation)

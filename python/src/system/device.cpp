@@ -28,7 +28,8 @@ std::vector<system::FieldRequest> fields_argument(nb::handle field_ids) {
     if (!nb::isinstance<nb::tuple>(field)) {
       fields.push_back({narrow_argument<unsigned>(field, "a field id")});
     } else if (nb::len(field) == 2) {
-      fields.push_back({narrow_argument<unsigned>(field[0], "a field id"), narrow_argument<unsigned>(field[1], "a scope id")});
+      fields.push_back({narrow_argument<unsigned>(field[0], "a field id"),
+                        narrow_argument<unsigned>(field[1], "a scope id")});
     } else {
       fail<std::invalid_argument>("a field is an id or a tuple (id, scope), got ", repr_of(field));
     }
@@ -56,7 +57,8 @@ void def_identity(nb::class_<Gpu>& type) {
       .def_prop_ro("is_c2c_enabled", &Gpu::is_c2c_enabled)
       .def_prop_ro("is_display_connected", &Gpu::is_display_connected)
       .def_prop_ro("is_display_active", &Gpu::is_display_active)
-      .def_prop_rw("is_persistence_mode_enabled", &Gpu::is_persistence_mode_enabled, &Gpu::set_persistence_mode,
+      .def_prop_rw("is_persistence_mode_enabled", &Gpu::is_persistence_mode_enabled,
+                   &Gpu::set_persistence_mode,
                    "Whether the driver stays loaded while no process uses the GPU. Setting it needs root.")
       .def_prop_ro("inforom", &Gpu::inforom)
       .def_prop_ro("mig", &Gpu::mig);
@@ -71,14 +73,16 @@ void def_topology(nb::class_<Gpu>& type) {
   type.def_prop_ro("pci_info", &Gpu::pci_info)
       .def_prop_ro("pci_bus_id", [](const Gpu& self) { return self.pci_info().bus_id; })
       .def_prop_ro("numa_node_id", &Gpu::numa_node_id)
-      .def("get_memory_affinity", affinity(&Gpu::get_memory_affinity), "scope"_a = "node", "The nearest NUMA nodes.")
+      .def("get_memory_affinity", affinity(&Gpu::get_memory_affinity), "scope"_a = "node",
+           "The nearest NUMA nodes.")
       .def("get_cpu_affinity", affinity(&Gpu::get_cpu_affinity), "scope"_a = "node", "The nearest CPUs.")
       .def("set_cpu_affinity", &Gpu::set_cpu_affinity, "Bind the calling thread to the nearest CPUs.")
       .def("clear_cpu_affinity", &Gpu::clear_cpu_affinity, "Let the calling thread run on any CPU.")
       .def(
           "get_topology_nearest_gpus",
           [](const Gpu& self, nb::handle level) {
-            return iterate(self.get_topology_nearest_gpus(enum_argument<system::GpuTopologyLevel>(level, "level")));
+            return iterate(
+                self.get_topology_nearest_gpus(enum_argument<system::GpuTopologyLevel>(level, "level")));
           },
           "level"_a)
       .def("get_nvlink_count", &Gpu::get_nvlink_count)
@@ -91,16 +95,20 @@ void def_activity(nb::class_<Gpu>& type) {
       .def_prop_ro("bar1_memory_info", &Gpu::bar1_memory_info)
       .def_prop_ro("utilization", &Gpu::utilization)
       .def_prop_ro("compute_running_processes", &Gpu::compute_running_processes)
-      .def_prop_ro("performance_state", &Gpu::performance_state, "From 0, the fastest, to 15; None if unknown.")
+      .def_prop_ro("performance_state", &Gpu::performance_state,
+                   "From 0, the fastest, to 15; None if unknown.")
       .def_prop_ro("supported_pstates", &Gpu::supported_pstates)
       .def_prop_ro("dynamic_pstates_info", &Gpu::dynamic_pstates_info,
                    "The load of the graphics engine, the memory, the video engine and the bus.")
-      .def_prop_ro("is_auto_boosted_clocks_enabled", &Gpu::is_auto_boosted_clocks_enabled, "Now, and by default.")
+      .def_prop_ro("is_auto_boosted_clocks_enabled", &Gpu::is_auto_boosted_clocks_enabled,
+                   "Now, and by default.")
       .def_prop_ro("current_clock_event_reasons", enum_getter(&Gpu::current_clock_event_reasons))
       .def_prop_ro("supported_clock_event_reasons", enum_getter(&Gpu::supported_clock_event_reasons))
       .def(
           "get_clock",
-          [](const Gpu& self, nb::handle clock) { return self.get_clock(enum_argument<system::ClockType>(clock, "clock_type")); },
+          [](const Gpu& self, nb::handle clock) {
+            return self.get_clock(enum_argument<system::ClockType>(clock, "clock_type"));
+          },
           "clock_type"_a)
       .def_prop_ro("repair_status", &Gpu::repair_status)
       .def_prop_ro("temperature", &Gpu::temperature)
@@ -123,19 +131,22 @@ void def_activity(nb::class_<Gpu>& type) {
 }  // namespace
 
 void bind_system_device(nb::module_& m) {
-  auto type = bind_class<Gpu>(m, system_module, "Device",
-                              "A GPU or MIG instance as NVML sees it. What it lacks raises NotSupportedError.");
+  auto type =
+      bind_class<Gpu>(m, system_module, "Device",
+                      "A GPU or MIG instance as NVML sees it. What it lacks raises NotSupportedError.");
   type.def("__init__", &find_gpu, nb::kw_only(), "index"_a = nb::none(), "uuid"_a = nb::none(),
            "pci_bus_id"_a = nb::none())
       .def_static("get_device_count", &Gpu::count)
       .def_static("get_all_devices", [] { return iterate(Gpu::all()); })
       .def_static(
-          "get_all_devices_with_cpu_affinity", [](unsigned cpu) { return iterate(Gpu::all_with_cpu_affinity(cpu)); },
-          "cpu_index"_a)
+          "get_all_devices_with_cpu_affinity",
+          [](unsigned cpu) { return iterate(Gpu::all_with_cpu_affinity(cpu)); }, "cpu_index"_a)
       .def(
-          "to_cuda_device", [](const Gpu& self) { return device_object(unlocked([&] { return self.to_cuda_device(); })); },
+          "to_cuda_device",
+          [](const Gpu& self) { return device_object(unlocked([&] { return self.to_cuda_device(); })); },
           "The same GPU as CUDA sees it.")
-      .def("__eq__", [](const Gpu& a, const Gpu& b) { return a == b; }, nb::is_operator())
+      .def(
+          "__eq__", [](const Gpu& a, const Gpu& b) { return a == b; }, nb::is_operator())
       .def("__hash__", [](const Gpu& self) { return address(self.native()); });
   def_identity(type);
   def_topology(type);
@@ -143,12 +154,15 @@ void bind_system_device(nb::module_& m) {
 
   m.def(
        "get_topology_common_ancestor",
-       [](const Gpu& first, const Gpu& second) { return enum_object(get_topology_common_ancestor(first, second)); },
+       [](const Gpu& first, const Gpu& second) {
+         return enum_object(get_topology_common_ancestor(first, second));
+       },
        "device1"_a, "device2"_a, "What two GPUs have to cross to reach each other.")
       .def(
           "get_p2p_status",
           [](const Gpu& first, const Gpu& second, nb::handle index) {
-            return enum_object(get_p2p_status(first, second, enum_argument<system::GpuP2PCapsIndex>(index, "index")));
+            return enum_object(
+                get_p2p_status(first, second, enum_argument<system::GpuP2PCapsIndex>(index, "index")));
           },
           "device1"_a, "device2"_a, "index"_a, "Whether one GPU can do `index` with the other, or why not.");
 }

@@ -18,7 +18,8 @@ void bind_capacity_records(nb::module_& m) {
       .def_ro("total", &system::MemoryInfo::total)
       .def_ro("used", &system::MemoryInfo::used)
       .def_ro("reserved", &system::MemoryInfo::reserved, "By the driver and the firmware.");
-  bind_record<BAR1MemoryInfo>(m, "BAR1MemoryInfo", "The window through which other devices reach a GPU, in bytes.")
+  bind_record<BAR1MemoryInfo>(m, "BAR1MemoryInfo",
+                              "The window through which other devices reach a GPU, in bytes.")
       .def_ro("free", &BAR1MemoryInfo::free)
       .def_ro("total", &BAR1MemoryInfo::total)
       .def_ro("used", &BAR1MemoryInfo::used);
@@ -47,8 +48,8 @@ void bind_activity_records(nb::module_& m) {
       .def_ro("clock_offset_mhz", &ClockOffsets::clock_offset_mhz)
       .def_ro("min_offset_mhz", &ClockOffsets::min_offset_mhz)
       .def_ro("max_offset_mhz", &ClockOffsets::max_offset_mhz);
-  bind_record<GpuDynamicPstatesUtilization>(m, "GpuDynamicPstatesUtilization",
-                                            "The load of one part of a GPU, and those that change its P-state.")
+  bind_record<GpuDynamicPstatesUtilization>(
+      m, "GpuDynamicPstatesUtilization", "The load of one part of a GPU, and those that change its P-state.")
       .def_ro("is_present", &GpuDynamicPstatesUtilization::is_present)
       .def_ro("percentage", &GpuDynamicPstatesUtilization::percentage)
       .def_ro("inc_threshold", &GpuDynamicPstatesUtilization::inc_threshold)

@@ -7,7 +7,8 @@
 namespace cuspid::detail {
 
 // cudaGLTypedefs.h has these two, but needs OpenGL's headers for types that are plain unsigned ints.
-using PFN_cuGraphicsGLRegisterBuffer_v3000 = CUresult (*)(CUgraphicsResource*, unsigned buffer, unsigned flags);
+using PFN_cuGraphicsGLRegisterBuffer_v3000 = CUresult (*)(CUgraphicsResource*, unsigned buffer,
+                                                          unsigned flags);
 using PFN_cuGraphicsGLRegisterImage_v3000 = CUresult (*)(CUgraphicsResource*, unsigned image, unsigned target,
                                                          unsigned flags);
 

@@ -39,7 +39,9 @@ class OpenGL:
             ordinal = c_ssize_t(-1)
             self.eglQueryDeviceAttribEXT(candidate, EGL_CUDA_DEVICE, byref(ordinal))
             if ordinal.value == device.device_id:
-                return c_void_p(self.eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE, candidate, None, returns=c_void_p))
+                return c_void_p(
+                    self.eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE, candidate, None, returns=c_void_p)
+                )
         return None
 
     def make_buffer(self, values):
@@ -145,7 +147,9 @@ class TestOnHardware:
         name = c_uint()
         gl.glCreateTextures(TEXTURE_2D, 1, byref(name))
         gl.glTextureStorage2D(name, 1, R32I, 3, 2)
-        with core.GraphicsResource.from_gl_image(name.value, TEXTURE_2D, flags="surface_load_store") as resource:
+        with core.GraphicsResource.from_gl_image(
+            name.value, TEXTURE_2D, flags="surface_load_store"
+        ) as resource:
             with pytest.raises(CUDAError, match="map_array"):
                 resource.map(stream=stream)
             with pytest.raises(CUDAError, match="level 5"):

@@ -58,7 +58,7 @@ def test_a_context_needs_resources(device, options):
 def test_a_context_refuses_empty_and_foreign_resources(device):
     with pytest.raises(ValueError):
         device.create_context(core.ContextOptions(resources=[]))
-    with pytest.raises(TypeError, match="SMResource"):
+    with pytest.raises(TypeError, match="int"):
         device.create_context(core.ContextOptions(resources=[8]))
 
 

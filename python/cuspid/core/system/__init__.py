@@ -25,17 +25,13 @@ get_topology_common_ancestor = _core.system.get_topology_common_ancestor
 get_user_mode_driver_version = _core.system.get_user_mode_driver_version
 register_events = _core.system.register_events
 
-NvmlError = _nvml.NvmlError
-_ERRORS = {
-    error.__name__: error for error in NvmlError.__subclasses__() if error.__module__ == NvmlError.__module__
-}
+_ERRORS = {name: getattr(_nvml, name) for name in _nvml.__all__ if name.endswith("Error")}
 globals().update(_ERRORS)
 
 __all__ = [
     "CUDA_BINDINGS_NVML_IS_COMPATIBLE",
     "Device",
     "NvlinkInfo",
-    "NvmlError",
     "get_driver_branch",
     "get_kernel_mode_driver_version",
     "get_num_devices",
