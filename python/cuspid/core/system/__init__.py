@@ -25,7 +25,8 @@ get_topology_common_ancestor = _core.system.get_topology_common_ancestor
 get_user_mode_driver_version = _core.system.get_user_mode_driver_version
 register_events = _core.system.register_events
 
-_ERRORS = {name: getattr(_nvml, name) for name in _nvml.__all__ if name.endswith("Error")}
+_NAMED = {name: getattr(_nvml, name) for name in dir(_nvml) if name.endswith("Error")}
+_ERRORS = {name: error for name, error in _NAMED.items() if issubclass(error, _nvml.NvmlError)}
 globals().update(_ERRORS)
 
 __all__ = [
