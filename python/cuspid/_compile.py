@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-    from cuspid.core._caches import ProgramCacheResource
+    from cuspid.core.utils._caches import ProgramCacheResource
 
 
 def compile(

@@ -3,7 +3,7 @@
 namespace cuspid::python {
 namespace {
 
-/// cuspid.core._caches knows how each kind of ProgramCacheResource holds an entry.
+/// cuspid.core.utils._caches knows how each kind of ProgramCacheResource holds an entry.
 class PythonCache final : public ProgramCache {
  public:
   explicit PythonCache(nb::object store) : store_(std::move(store)) {}
@@ -17,7 +17,7 @@ class PythonCache final : public ProgramCache {
   }
 
   void put(std::string_view key, const CacheEntry& entry) override {
-    static constinit Imported save("cuspid.core._caches", "save_compiled");
+    static constinit Imported save("cuspid.core.utils._caches", "save_compiled");
     locked([&] { (*save)(store_, to_bytes(key), to_bytes(entry.value), to_bytes(entry.notes)); });
   }
 
@@ -87,7 +87,7 @@ const LazyArea caches_area("caches", bind_caches);
 }  // namespace
 
 std::unique_ptr<ProgramCache> cache_argument(nb::handle cache) {
-  static constinit Imported store_of("cuspid.core._caches", "store_of");
+  static constinit Imported store_of("cuspid.core.utils._caches", "store_of");
   return std::make_unique<PythonCache>((*store_of)(cache));
 }
 

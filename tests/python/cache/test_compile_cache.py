@@ -109,7 +109,7 @@ OPTIONAL = '#if __has_include("extra.h")\n#define VALUE 2\n#else\n#define VALUE 
     ],
 )
 def test_an_edit_to_any_header_reached_is_a_miss(prelude, options, files, edited, project):
-    for name, text in files.items():
+    for name, text in {"first/unrelated.h": ONE, **files}.items():
         project.write(name, text)
     assert not project.is_hit(prelude, **options)
     before = project.code.code
