@@ -20,7 +20,7 @@ CPP_FILES = git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.
 WHEELS = $$(echo $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13)
 WITH_WHEELS = CUDA_PATH=$(WHEELS)
 
-.PHONY: build demo test bench sanitize coverage lint tidy format googletest
+.PHONY: build demo test bench fuzz sanitize coverage lint tidy format googletest
 
 build: $(BUILD)/build.ninja
 	$(BIN)/ninja -C $(BUILD) $(TARGETS)
@@ -34,7 +34,8 @@ demo:
 	fi; python examples/saxpy.py
 
 # The suite runs twice: on the CPU device, and with NVIDIA's compilers and whatever GPU there is.
-test: build $(VENV)/requirements-test.txt
+test: export CUSPID_TEST_CUDA_12 = $(abspath $(VENV))/cuda12
+test: build $(VENV)/requirements-test.txt $(VENV)/cuda12
 	$(WITH_WHEELS) ctest --test-dir $(BUILD) --verbose
 	CUSPID_DEVICE=cpu $(WITH_WHEELS) python -m pytest -q -n auto --maxprocesses 8
 	CUSPID_DEVICE=gpu $(WITH_WHEELS) python -m pytest -q -n auto --maxprocesses 8
@@ -50,6 +51,17 @@ sanitize-%: $(VENV)/requirements-dev.txt googletest
 	$(BIN)/ninja -C build/$(subst $(comma),-,$@) cuspid_cpu cuspid_tests
 	$(WITH_WHEELS) ctest --test-dir build/$(subst $(comma),-,$@) --verbose -R cpu_device
 comma := ,
+
+# Needs clang. What a fuzzer has learned stays in its folder for the next run.
+FUZZ_SECONDS ?= 60
+fuzz: fuzz-image fuzz-cache_entry fuzz-include_scan fuzz-declarations
+fuzz-%: $(VENV)/requirements-dev.txt
+	CXX=clang++ $(CONFIGURE) -B build/fuzz -DCUSPID_PYTHON=OFF -DCUSPID_FUZZ=ON -DCUSPID_SANITIZE=address,undefined \
+		-DCUSPID_CUDA_INCLUDE_DIR=$(WHEELS)/include
+	$(BIN)/ninja -C build/fuzz fuzz_$*
+	mkdir -p build/fuzz/corpus/$*
+	build/fuzz/bin/fuzz_$* -dict=fuzz/tokens.dict -max_total_time=$(FUZZ_SECONDS) -timeout=2 \
+		-artifact_prefix=build/fuzz/ build/fuzz/corpus/$*
 
 coverage: BUILD = build/coverage
 coverage: $(VENV)/requirements-lint.txt
@@ -85,6 +97,9 @@ googletest:
 $(BUILD)/build.ninja: | $(BUILD_TOOLS) $(if $(filter ON,$(TESTS)),googletest)
 	$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DCUSPID_TESTS=$(TESTS) \
 		-DPython_EXECUTABLE=$(BIN)/python
+
+$(VENV)/cuda12: requirements-cuda12.txt | $(VENV)/bin/python
+	$(BIN)/python -m pip install --quiet --upgrade --target $@ -r $<
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -53,7 +53,9 @@ def first_call_in_a_process(report: Report, folder: Path) -> None:
         misses.append(milliseconds())
         hits.append(milliseconds())
     values = {"compile": statistics.median(misses), "disk cache": statistics.median(hits)}
-    report.record("CUB kernel with a user header, new process", values, faster("disk cache", 50, "compile"), unit="ms")
+    report.record(
+        "CUB kernel with a user header, new process", values, faster("disk cache", 50, "compile"), unit="ms"
+    )
 
 
 def compile_with_bare_nvrtc(source: str) -> bytes:
@@ -77,7 +79,9 @@ def miss(report: Report, folder: Path) -> None:
         "bare NVRTC": statement("compile(small % next(numbers))", compile=compile_with_bare_nvrtc, **names),
         "cache miss": statement(cached, compile=cuspid.compile, cache=cache, **names),
     }
-    report.compare("compile a one-line kernel", cases, Target("cache miss", 1.05, "bare NVRTC"), calls=1, bursts=61)
+    report.compare(
+        "compile a one-line kernel", cases, Target("cache miss", 1.05, "bare NVRTC"), calls=1, bursts=61
+    )
 
 
 def threads(report: Report) -> None:
@@ -87,7 +91,11 @@ def threads(report: Report) -> None:
         sources = [SMALL % next(numbers) for _ in range(workers * (1 if report.quick else 8))]
         start = time.perf_counter()
         with ThreadPoolExecutor(pool_size) as pool:
-            list(pool.map(lambda source: cuspid.compile(source, arch="sm_90", no_cache=True, cache=False), sources))
+            list(
+                pool.map(
+                    lambda source: cuspid.compile(source, arch="sm_90", no_cache=True, cache=False), sources
+                )
+            )
         return 1e3 * (time.perf_counter() - start) / len(sources)
 
     many = f"{workers} threads"

@@ -30,7 +30,9 @@ inline bool cache_entry(std::string_view bytes) {
   const CacheEntry entry{std::string(bytes), std::string(bytes.substr(bytes.size() / 2))};
   const std::string file = detail::encode_entry("key", entry);
   if (detail::decode_entry("key", file) != entry || detail::decode_entry("other", file)) return false;
-  if (const auto read = detail::decode_entry("key", bytes); read && detail::encode_entry("key", *read) != bytes) return false;
+  if (const auto read = detail::decode_entry("key", bytes);
+      read && detail::encode_entry("key", *read) != bytes)
+    return false;
   const auto info = detail::decode_notes(bytes);
   if (!info) return true;
   const auto again = detail::decode_notes(detail::encode_notes(*info));
@@ -47,7 +49,8 @@ inline bool include_scan(std::string_view bytes) {
 /// Declarations are parts of the text, and none is counted twice.
 inline bool declarations(std::string_view bytes) {
   for (const auto& declaration : detail::parse_declarations(bytes)) {
-    if (!lies_within(declaration.text, bytes) || !lies_within(declaration.symbol, declaration.text)) return false;
+    if (!lies_within(declaration.text, bytes) || !lies_within(declaration.symbol, declaration.text))
+      return false;
   }
   return detail::extract_declarations(bytes).size() <= 2 * bytes.size();
 }

@@ -17,7 +17,8 @@ void expect_least_recently_used_order(BoundedCache& cache) {
     const auto known = std::ranges::find(model, key, &std::pair<std::string, std::string>::first);
     const bool is_known = known != model.end();
     if (const unsigned action = random() % 5; action < 2) {
-      ASSERT_EQ(cache.get(key), is_known ? std::optional(CacheEntry{known->second}) : std::nullopt) << "step " << step;
+      ASSERT_EQ(cache.get(key), is_known ? std::optional(CacheEntry{known->second}) : std::nullopt)
+          << "step " << step;
       if (is_known) model.splice(model.begin(), model, known);
     } else {
       if (is_known) model.erase(known);

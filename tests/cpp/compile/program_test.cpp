@@ -31,7 +31,8 @@ TEST_F(ProgramTest, HeadersKernelsAndGlobals) {
   EXPECT_EQ(kernel.attribute(KernelAttribute::preferred_shared_memory_carveout), 25);
   EXPECT_THROWS(kernel.set_attribute(KernelAttribute::num_regs, 1), std::invalid_argument, "read-only");
   EXPECT_THROWS(code.get_kernel("absent"), Error, "scale<float>");
-  EXPECT_THROWS(ObjectCode::from_image(CodeType::cubin, code.image().substr(0, 99)).get_kernel("k"), Error, "cut off");
+  EXPECT_THROWS(ObjectCode::from_image(CodeType::cubin, code.image().substr(0, 99)).get_kernel("k"), Error,
+                "cut off");
 }
 
 TEST(Program, AnErrorCarriesTheLog) {
@@ -59,22 +60,28 @@ TEST(Program, ThreadsShareOne) {
   const Program program("template <int N> __global__ void k() {}", {.arch = "80"});
   MemoryCache cache;
   {
-    const std::jthread other([&] { static_cast<void>(program.compile({.name_expressions = {"k<1>"}, .cache = &cache})); });
-    EXPECT_EQ(program.compile({.name_expressions = {"k<2>"}, .cache = &cache}).info().symbol_mapping.at("k<2>"), "_Z1kILi2EEvv");
+    const std::jthread other(
+        [&] { static_cast<void>(program.compile({.name_expressions = {"k<1>"}, .cache = &cache})); });
+    EXPECT_EQ(
+        program.compile({.name_expressions = {"k<2>"}, .cache = &cache}).info().symbol_mapping.at("k<2>"),
+        "_Z1kILi2EEvv");
   }
   EXPECT_EQ(cache.usage().entries, 2U);
 }
 
 TEST(Linker, JoinsWithLinkTimeOptimization) {
   if (test::on_cpu_device()) GTEST_SKIP() << "needs NVIDIA's compilers";
-  constexpr auto caller_source = "__device__ float half(float); extern \"C\" __global__ void k(float* x, float y) { *x = half(y); }";
+  constexpr auto caller_source =
+      "__device__ float half(float); extern \"C\" __global__ void k(float* x, float y) { *x = half(y); }";
   constexpr auto callee_source = "__device__ float half(float x) { return x / 2; }";
   const auto caller = Program(caller_source, {.arch = "sm_80"}).compile({.target = CodeType::ltoir});
   const auto callee = Program(callee_source, {.arch = "sm_80"}).compile({.target = CodeType::ltoir});
   const auto code = Linker({caller, callee}, {.arch = "sm_80", .link_time_optimization = true}).link();
   EXPECT_NE(code.info().declarations.find(".f32 k_param_1"), std::string::npos);
-  EXPECT_THROWS(Linker({caller}, {.arch = "sm_80", .link_time_optimization = true}).link(), LinkError, "half");
-  EXPECT_THROWS(Program("not IR", SourceType::nvvm, {.arch = "80"}).compile({.target = CodeType::ptx}), NvvmError, "program log");
+  EXPECT_THROWS(Linker({caller}, {.arch = "sm_80", .link_time_optimization = true}).link(), LinkError,
+                "half");
+  EXPECT_THROWS(Program("not IR", SourceType::nvvm, {.arch = "80"}).compile({.target = CodeType::ptx}),
+                NvvmError, "program log");
 }
 
 }  // namespace

@@ -51,7 +51,11 @@ def project(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["memory", "disk", "own"])
 def test_a_hit_is_all_that_the_compile_was(kind, project):
-    caches = {"memory": utils.InMemoryProgramCache, "disk": lambda: utils.FileStreamProgramCache("cache"), "own": DictCache}
+    caches = {
+        "memory": utils.InMemoryProgramCache,
+        "disk": lambda: utils.FileStreamProgramCache("cache"),
+        "own": DictCache,
+    }
     project.cache = caches[kind]()
     assert not project.is_hit("#define VALUE 1")
     compiled = pickle.dumps(project.code)
@@ -96,7 +100,12 @@ OPTIONAL = '#if __has_include("extra.h")\n#define VALUE 2\n#else\n#define VALUE 
         ('#include "v.h"', {}, {"first/v.h": ONE}, "v.h"),
         ("#include <a/b.h>", {}, {"first/a/b.h": '#include "../c/v.h"', "first/c/v.h": ONE}, "first/c/v.h"),
         ("#include <v.h>", {}, {"first/v.h": "#include_next <v.h>", "second/v.h": ONE}, "second/v.h"),
-        ('#include "a/b.h"', {}, {"a/b.h": '#pragma once\n#include "../a/b.h"\n#include "v.h"', "a/v.h": ONE}, "a/v.h"),
+        (
+            '#include "a/b.h"',
+            {},
+            {"a/b.h": '#pragma once\n#include "../a/b.h"\n#include "v.h"', "a/v.h": ONE},
+            "a/v.h",
+        ),
         ('/* a */ %: /* b */ inc\\\nlude"v.h"', {}, {"v.h": ONE}, "v.h"),
         ('#include "v.h"', {"name": "src/k.cu"}, {"src/v.h": ONE}, "src/v.h"),
         ("#include <v.h>", {"lineinfo": True, "name": "k.cu"}, {"first/v.h": ONE}, "first/v.h"),
@@ -105,7 +114,12 @@ OPTIONAL = '#if __has_include("extra.h")\n#define VALUE 2\n#else\n#define VALUE 
         ('#include "v.h"', {}, {"v.h": "\ufeff" + ONE}, "v.h"),
         (OPTIONAL, {}, {}, "first/extra.h"),
         # The toolkit's header includes this name, and the user's folders come first for it too.
-        ("#include <cuda/std/cstddef>", {}, {"first/nv/target": "#include_next <nv/target>\n" + ONE}, "first/nv/target"),
+        (
+            "#include <cuda/std/cstddef>",
+            {},
+            {"first/nv/target": "#include_next <nv/target>\n" + ONE},
+            "first/nv/target",
+        ),
     ],
 )
 def test_an_edit_to_any_header_reached_is_a_miss(prelude, options, files, edited, project):
@@ -196,7 +210,10 @@ MAPPING = "{'fill<int>': b'_Z4fillIiEvPT_'}"
 
 def test_the_short_way_hits_in_a_later_process_until_the_header_changes(project):
     def entries():
-        assert output_of(SHORT_WAY, XDG_CACHE_HOME=project.folder, CUSPID_CACHE_DIR=None, CUSPID_CACHE_SIZE=None) == MAPPING
+        assert (
+            output_of(SHORT_WAY, XDG_CACHE_HOME=project.folder, CUSPID_CACHE_DIR=None, CUSPID_CACHE_SIZE=None)
+            == MAPPING
+        )
         return {path.stat().st_ino for path in project.folder.glob("cuspid/program-cache/v1/entries/*/*")}
 
     project.write("first/v.h", ONE)

@@ -7,7 +7,9 @@ utils = target("core.utils")
 
 def key(options=(), **changes):
     arguments = {"code": "// a", "code_type": "c++", "target_type": "cubin", **changes}
-    return utils.make_program_cache_key(options=core.ProgramOptions(**{"arch": "sm_80", **dict(options)}), **arguments)
+    return utils.make_program_cache_key(
+        options=core.ProgramOptions(**{"arch": "sm_80", **dict(options)}), **arguments
+    )
 
 
 def test_a_key_covers_every_input_but_the_order_of_names():
@@ -31,7 +33,12 @@ def test_a_key_covers_every_input_but_the_order_of_names():
 @pytest.mark.nvidia_compiler
 def test_keys_of_ptx_and_nvvm_cover_their_inputs():
     nvvm = {"code_type": "nvvm", "target_type": "ptx"}
-    keys = [key(code_type="ptx"), key({"debug": True}, code_type="ptx"), key(**nvvm), key({"ftz": True}, **nvvm)]
+    keys = [
+        key(code_type="ptx"),
+        key({"debug": True}, code_type="ptx"),
+        key(**nvvm),
+        key({"ftz": True}, **nvvm),
+    ]
     keys += [key({"extra_sources": [("a", text)]}, **nvvm) for text in ("; 1", "; 2")]
     assert len(set(keys)) == len(keys)
     assert key(code=b"// a", **nvvm) == keys[2]

@@ -102,7 +102,14 @@ class TestOnDisk:
         file = entry_file(tmp_path, b"key")
         whole = file.read_bytes()
         other = entry_file(tmp_path, b"other").read_bytes()
-        for damaged in (b"", whole[: len(whole) // 2], bytes(len(whole)), whole[:-1] + b"?", whole + b"?", other):
+        for damaged in (
+            b"",
+            whole[: len(whole) // 2],
+            bytes(len(whole)),
+            whole[:-1] + b"?",
+            whole + b"?",
+            other,
+        ):
             file.write_bytes(damaged)
             assert cache.get("key") is None
         file.write_bytes(whole)

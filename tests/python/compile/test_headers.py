@@ -11,7 +11,10 @@ def build(source, headers=None, **options):
 
 def expects(value, *includes):
     """Source that compiles only if its includes define VALUE as `value`."""
-    return "".join(f"#include {name}\n" for name in includes) + f'static_assert(VALUE == {value}, "wrong header");\n'
+    return (
+        "".join(f"#include {name}\n" for name in includes)
+        + f'static_assert(VALUE == {value}, "wrong header");\n'
+    )
 
 
 @pytest.mark.nvidia_compiler

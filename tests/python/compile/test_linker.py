@@ -37,7 +37,9 @@ NVVM_HELPER = "define float @helper(float %x) {\n  %y = fmul float %x, 3.0\n  re
 
 
 def unit(source, kind="cubin", arch="sm_80", names=()):
-    options = core.ProgramOptions(arch=arch, relocatable_device_code=True, link_time_optimization=kind == "ltoir")
+    options = core.ProgramOptions(
+        arch=arch, relocatable_device_code=True, link_time_optimization=kind == "ltoir"
+    )
     return core.Program(source, "c++", options).compile(kind, names)
 
 
@@ -133,7 +135,9 @@ def test_damaged_inputs_are_link_errors(kind, link_error):
     whole = unit(CALLEE, kind if kind in ("ptx", "ltoir") else "cubin").code
     for image in (b"", b"garbage" * 9, whole[:10], whole[: len(whole) - 20]):
         with pytest.raises(link_error):
-            linker(getattr(core.ObjectCode, f"from_{kind}")(image), link_time_optimization=kind == "ltoir").link("cubin")
+            linker(
+                getattr(core.ObjectCode, f"from_{kind}")(image), link_time_optimization=kind == "ltoir"
+            ).link("cubin")
 
 
 def test_objects_libraries_and_fatbins_from_nvcc_link(tmp_path):
@@ -156,7 +160,11 @@ def test_linked_kernels_run_and_convert_their_arguments(kind, stream):
     arch = f"sm_{stream.device.arch}"
     inputs = unit(CALLER, kind, arch, ["typed<float>"]), unit(CALLEE, kind, arch)
     code = core.Linker(*inputs, options={"link_time_optimization": kind == "ltoir"}).link("cubin")
-    assert applied(code.get_kernel("apply"), 2, stream) == applied(code.get_kernel("typed<float>"), 2, stream) == 6
+    assert (
+        applied(code.get_kernel("apply"), 2, stream)
+        == applied(code.get_kernel("typed<float>"), 2, stream)
+        == 6
+    )
 
 
 @pytest.mark.gpu
@@ -187,7 +195,9 @@ def test_the_drivers_linker_stands_in():
 
 def test_ptx_source_compiles_to_a_cubin():
     ptx = nvvm_program("__nv_sqrtf", use_libdevice=True).compile("ptx").code.decode()
-    compiler = core.Program(ptx, "ptx", core.ProgramOptions(arch="sm_80", name="from ptx", max_register_count=32))
+    compiler = core.Program(
+        ptx, "ptx", core.ProgramOptions(arch="sm_80", name="from ptx", max_register_count=32)
+    )
     code = compiler.compile("cubin")
     assert (compiler.backend, code.name, code.code[:4]) == ("nvJitLink", "from ptx", b"\x7fELF")
     with pytest.raises(ValueError, match="Unsupported target_type"):
@@ -197,7 +207,9 @@ def test_ptx_source_compiles_to_a_cubin():
 @pytest.mark.cuspid_only
 def test_options_that_a_back_end_lacks_are_reported(link_error):
     with pytest.warns(UserWarning, match="ignored for PTX source: use_fast_math, numba_debug"):
-        broken = core.Program(".version 8.0\nnonsense", "ptx", {"arch": "sm_80", "use_fast_math": True, "numba_debug": True})
+        broken = core.Program(
+            ".version 8.0\nnonsense", "ptx", {"arch": "sm_80", "use_fast_math": True, "numba_debug": True}
+        )
     with pytest.raises(link_error):
         broken.compile("cubin")
     with pytest.warns(UserWarning, match="ignored for NVVM IR: pch"):
@@ -217,7 +229,9 @@ def test_nvvm_ir_compiles_with_further_modules_and_libdevice():
 
 def test_bad_nvvm_ir_raises_with_the_log():
     options = core.ProgramOptions(arch="sm_80")
-    with pytest.raises(target("bindings.nvvm").nvvmError, match=r"(?s)ERROR_INVALID_IR \(6\).*NVVM program log.*parse"):
+    with pytest.raises(
+        target("bindings.nvvm").nvvmError, match=r"(?s)ERROR_INVALID_IR \(6\).*NVVM program log.*parse"
+    ):
         core.Program(b"not IR", "nvvm", options).compile("ptx")
     with pytest.raises(ValueError, match="Unsupported target_type"):
         nvvm_program("helper").compile("cubin")
@@ -230,6 +244,15 @@ def test_bad_nvvm_ir_raises_with_the_log():
 def test_nvvm_ir_runs_through_ptx_and_through_lto(stream):
     arch = f"sm_{stream.device.arch}"
     ptx = nvvm_program("__nv_sqrtf", arch, use_libdevice=True).compile("ptx")
-    assert applied(core.Program(ptx.code.decode(), "ptx").compile("cubin").get_kernel("apply"), 9, stream) == 3
+    assert (
+        applied(core.Program(ptx.code.decode(), "ptx").compile("cubin").get_kernel("apply"), 9, stream) == 3
+    )
     inputs = nvvm_program("_Z6triplef", arch).compile("ltoir"), unit(CALLEE, "ltoir", arch)
-    assert applied(linker(*inputs, arch=arch, link_time_optimization=True).link("cubin").get_kernel("apply"), 2, stream) == 6
+    assert (
+        applied(
+            linker(*inputs, arch=arch, link_time_optimization=True).link("cubin").get_kernel("apply"),
+            2,
+            stream,
+        )
+        == 6
+    )

@@ -72,7 +72,11 @@ def test_a_missing_file_and_a_missing_kernel_are_cuda_errors(code, tmp_path):
 @pytest.mark.cuspid_only
 def test_damaged_images_are_refused_with_the_cause(code):
     cuts = [*range(8, 70, 7), *random.Random(1).sample(range(70, len(code.code)), 20), len(code.code) - 1]
-    cases = [(b"", "empty"), (b"garbage" * 9, "neither a cubin"), (b"\x50\xed\x55\xba\1\0\x10\0" + b"\xff" * 8, "cut off")]
+    cases = [
+        (b"", "empty"),
+        (b"garbage" * 9, "neither a cubin"),
+        (b"\x50\xed\x55\xba\1\0\x10\0" + b"\xff" * 8, "cut off"),
+    ]
     for image, cause in cases + [(code.code[:size], "cut off") for size in cuts]:
         with pytest.raises(CUDAError, match=f"CUDA_ERROR_INVALID_IMAGE.*{cause}"):
             core.ObjectCode.from_cubin(image).get_kernel("weigh")
@@ -85,7 +89,9 @@ def test_unlinked_code_has_no_kernels():
 
 
 def test_a_kernel_keeps_its_code_loaded(code, stream):
-    kernel = core.ObjectCode.from_cubin(code.code, symbol_mapping=code.symbol_mapping).get_kernel("fill<float>")
+    kernel = core.ObjectCode.from_cubin(code.code, symbol_mapping=code.symbol_mapping).get_kernel(
+        "fill<float>"
+    )
     gc.collect()
     x = upload(np.zeros(1, np.float32), stream)
     core.launch(stream, ONE, kernel, x, np.float32(2.5))
@@ -110,9 +116,16 @@ def test_parameter_types_survive_pickling(code, stream):
 
 @pytest.mark.cuspid_only
 def test_a_pickle_of_format_1_opens_and_a_later_format_is_named():
-    stored = b"ccuspid.core._pickles\nload_object_code\n(K\x01Vptx\nC\x04codeVname\n(Vf<int>\nC\x04_Z1fdC\x00tR."
+    stored = (
+        b"ccuspid.core._pickles\nload_object_code\n(K\x01Vptx\nC\x04codeVname\n(Vf<int>\nC\x04_Z1fdC\x00tR."
+    )
     code = pickle.loads(stored)
-    assert (code.code_type, code.code, code.name, code.symbol_mapping) == ("ptx", b"code", "name", {"f<int>": b"_Z1f"})
+    assert (code.code_type, code.code, code.name, code.symbol_mapping) == (
+        "ptx",
+        b"code",
+        "name",
+        {"f<int>": b"_Z1f"},
+    )
     with pytest.raises(pickle.UnpicklingError, match="format 2"):
         pickle.loads(stored.replace(b"K\x01", b"K\x02"))
 
@@ -120,7 +133,12 @@ def test_a_pickle_of_format_1_opens_and_a_later_format_is_named():
 @pytest.mark.cuspid_only
 def test_kernels_are_listed_with_their_signatures(code):
     signatures = [kernel.signature for kernel in code.get_kernels()]
-    assert signatures[:4] == ["fill<float>(float*, float)", "shapes::area(double const*, unsigned int)", "twice(float)", "twice(int)"]
+    assert signatures[:4] == [
+        "fill<float>(float*, float)",
+        "shapes::area(double const*, unsigned int)",
+        "twice(float)",
+        "twice(int)",
+    ]
     assert signatures[4].startswith("weigh(pointer")
     assert signatures[4].endswith(", float, 32-bit integer)")
     assert len(signatures) == 5
@@ -170,7 +188,10 @@ def test_attributes_are_set_within_their_range(code, device):
     most = device.properties.max_shared_memory_per_block_optin
     attributes.max_dynamic_shared_size_bytes = most
     attributes[device].preferred_shared_memory_carveout = 50
-    assert (attributes.max_dynamic_shared_size_bytes, attributes.preferred_shared_memory_carveout) == (most, 50)
+    assert (attributes.max_dynamic_shared_size_bytes, attributes.preferred_shared_memory_carveout) == (
+        most,
+        50,
+    )
     with pytest.raises(ValueError, match=rf"{most + 1} is out of range \[0, {most}\]"):
         attributes.max_dynamic_shared_size_bytes = most + 1
     with pytest.raises(AttributeError):

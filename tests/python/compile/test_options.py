@@ -42,14 +42,21 @@ def test_nvvm_flags():
 
 @pytest.mark.nvidia_compiler
 def test_linker_flags():
-    options = {"link_time_optimization": True, "optimization_level": 3, "ftz": False, "kernels_used": ["a", "b"]}
+    options = {
+        "link_time_optimization": True,
+        "optimization_level": 3,
+        "ftz": False,
+        "kernels_used": ["a", "b"],
+    }
     expected = "-arch=sm_80 -lto -O3 -ftz=false -kernels-used=a -kernels-used=b"
     assert flags(core.LinkerOptions, "nvjitlink", **options) == expected
 
 
 @pytest.mark.cuspid_only
 def test_false_is_off_and_tuples_paths_and_bare_numbers_are_taken():
-    assert flags(core.LinkerOptions, "nvjitlink", time=False, optimize_unused_variables=False) == "-arch=sm_80"
+    assert (
+        flags(core.LinkerOptions, "nvjitlink", time=False, optimize_unused_variables=False) == "-arch=sm_80"
+    )
     assert flags(core.LinkerOptions, "nvjitlink", variables_used=("a", "b")).endswith("=a -variables-used=b")
     assert core.ProgramOptions(arch="80", include_path=Path("é")).as_bytes("nvrtc") == [
         b"-arch=sm_80",

@@ -22,7 +22,11 @@ def program(source=KERNEL, **options):
 def test_a_program_describes_itself_and_its_code():
     compiler = core.Program(TEMPLATE, "C++", core.ProgramOptions(name="fill.cu", arch="sm_80"))
     code = compiler.compile("CUBIN", ["fill<int>"])
-    assert (compiler.backend, repr(compiler), compiler.pch_status) == ("NVRTC", "<Program backend='NVRTC'>", None)
+    assert (compiler.backend, repr(compiler), compiler.pch_status) == (
+        "NVRTC",
+        "<Program backend='NVRTC'>",
+        None,
+    )
     assert int(compiler.handle) != 0
     assert (code.name, code.code_type) == ("fill.cu", "cubin")
     assert code.symbol_mapping == {"fill<int>": b"_Z4fillIiEvPT_S0_"}
@@ -138,7 +142,9 @@ def test_a_precompiled_header_is_made_and_used(tmp_path):
     first = making.compile("cubin")
     assert making.pch_status == "created"
     assert (tmp_path / "common.pch").stat().st_size > 0
-    assert len(program(source, include_path=str(tmp_path), use_pch=header).compile("cubin").code) == len(first.code)
+    assert len(program(source, include_path=str(tmp_path), use_pch=header).compile("cubin").code) == len(
+        first.code
+    )
 
 
 @pytest.mark.cuspid_only

@@ -14,7 +14,9 @@ pytestmark = pytest.mark.cuspid_only
 
 def info(**environment):
     command = [sys.executable, "-m", "cuspid", "info"]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def test_info_shows_the_parts_in_use(tmp_path):

@@ -28,14 +28,19 @@ def plant(source, folder):
 
 
 def search(code, *site_folders, **environment):
-    script = f"import sys; sys.path[:0] = {list(map(str, site_folders))}\nfrom {TARGET} import pathfinder\n{code}"
+    script = (
+        f"import sys; sys.path[:0] = {list(map(str, site_folders))}\nfrom {TARGET} import pathfinder\n{code}"
+    )
     return output_of(script, **{"CONDA_PREFIX": None, "CUDA_PATH": None, "CUDA_HOME": None, **environment})
 
 
 def test_the_catalogues_have_the_usual_names():
     assert {"cudart", "nvJitLink", "nvrtc", "nppial"} < set(pathfinder.SUPPORTED_NVIDIA_LIBNAMES)
     assert (len(pathfinder.SUPPORTED_NVIDIA_LIBNAMES), len(pathfinder.SUPPORTED_BINARY_UTILITIES)) == (29, 16)
-    assert (len(pathfinder.SUPPORTED_HEADERS_CTK), pathfinder.SUPPORTED_HEADERS_CTK["cccl"]) == (17, "cuda/std/version")
+    assert (len(pathfinder.SUPPORTED_HEADERS_CTK), pathfinder.SUPPORTED_HEADERS_CTK["cccl"]) == (
+        17,
+        "cuda/std/version",
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,11 @@ def test_libraries_come_from_wheels_conda_the_system_and_cuda_path_in_that_order
         "system-search": tmp_path / "system",
         "CUDA_PATH": tmp_path / "toolkit/lib64",
     }
-    environment = {"CONDA_PREFIX": tmp_path / "conda", "LD_LIBRARY_PATH": tmp_path / "system", "CUDA_HOME": tmp_path / "toolkit"}
+    environment = {
+        "CONDA_PREFIX": tmp_path / "conda",
+        "LD_LIBRARY_PATH": tmp_path / "system",
+        "CUDA_HOME": tmp_path / "toolkit",
+    }
     for via, folder in reversed(folders.items()):
         path = plant(library, folder)
         assert search(LOAD, tmp_path / "é site", **environment) == f"{path} {via}"
@@ -76,12 +85,17 @@ def test_a_library_that_the_process_holds_is_reused(library, tmp_path):
 
 @pytest.mark.cuspid_only
 def test_a_venv_beats_the_user_site_and_a_disabled_site_is_never_used(library, tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv"],
+        check=True,
+    )
     packages = "lib/python{}.{}/site-packages/".format(*sys.version_info) + WHEEL
     in_venv, in_user_site = (plant(library, tmp_path / root / packages) for root in ("venv", "user"))
 
     def found(*flags):
-        code = f"import subprocess; subprocess.run({[str(tmp_path / 'venv/bin/python'), *flags, '-c', child]})"
+        code = (
+            f"import subprocess; subprocess.run({[str(tmp_path / 'venv/bin/python'), *flags, '-c', child]})"
+        )
         return output_of(code, PYTHONUSERBASE=tmp_path / "user", PYTHONNOUSERSITE=None).split()[0]
 
     child = (
@@ -102,7 +116,10 @@ import os, shutil
 os.makedirs({str(tmp_path / "lib")!r}); shutil.copy({str(library)!r}, {str(tmp_path / "lib")!r})
 {LOAD}"""
     report = search(code, CUDA_PATH=tmp_path)
-    assert all(words in report for words in ("pip install nvpl-fft", f"site-packages/{WHEEL}", f"{tmp_path}/lib64/{FILE}"))
+    assert all(
+        words in report
+        for words in ("pip install nvpl-fft", f"site-packages/{WHEEL}", f"{tmp_path}/lib64/{FILE}")
+    )
     assert report.endswith(f"{tmp_path}/lib/{FILE} CUDA_PATH")
 
 
@@ -115,7 +132,13 @@ def test_a_file_that_does_not_load_is_not_passed_over(tmp_path):
 
 
 def test_headers_tools_and_archives_are_found_under_cuda_path(tmp_path):
-    for name in ("include/cudla.h", "bin/cuda-gdbserver", "bin/nvprof", "lib64/libcufft_static.a", "lib/libnvshmem_device.bc"):
+    for name in (
+        "include/cudla.h",
+        "bin/cuda-gdbserver",
+        "bin/nvprof",
+        "lib64/libcufft_static.a",
+        "lib/libnvshmem_device.bc",
+    ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch(0o644 if name == "bin/nvprof" else 0o755)
     code = """
@@ -134,13 +157,18 @@ def test_the_toolkit_is_deduced_from_the_systems_runtime_without_loading_it(tmp_
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
     code = "print(*vars(pathfinder.locate_nvidia_header_directory('cudla')).values())"
-    assert search(code, LD_LIBRARY_PATH=tmp_path / "targets/x86_64-linux/lib") == f"{tmp_path}/include system-ctk-root"
+    assert (
+        search(code, LD_LIBRARY_PATH=tmp_path / "targets/x86_64-linux/lib")
+        == f"{tmp_path}/include system-ctk-root"
+    )
 
 
 def test_missing_files_give_none_or_their_own_error():
     assert pathfinder.find_nvidia_header_directory("cupauliprop") is None
     code = "try: pathfinder.find_bitcode_lib('nvshmem_device')\nexcept pathfinder.BitcodeLibNotFoundError as e: print(e)"
-    assert "libnvshmem_device.bc" in search("sys.path[:] = [p for p in sys.path if 'site-packages' not in p]\n" + code)
+    assert "libnvshmem_device.bc" in search(
+        "sys.path[:] = [p for p in sys.path if 'site-packages' not in p]\n" + code
+    )
 
 
 def test_cuda_path_beats_cuda_home_with_a_warning(monkeypatch):

@@ -9,6 +9,6 @@ _HOMES = {
     "_views": "StridedMemoryView args_viewable_as_strided_memory",
 }
 
-__all__ = " ".join(_HOMES.values()).split()  # noqa: SIM905
+__all__ = " ".join(_HOMES.values()).split()
 
 __getattr__, __dir__ = lazy_attributes(__name__, _HOMES)
