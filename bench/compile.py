@@ -44,7 +44,7 @@ def first_call_in_a_process(report: Report, folder: Path) -> None:
 
     def milliseconds() -> float:
         command = [sys.executable, "-c", FIRST_CALL, CUB, str(folder)]
-        environment = os.environ | {"CUSPID_CACHE_DIR": str(folder / "cub"), "CUSPID_CACHE_SIZE": ""}
+        environment = os.environ | {"CUSPID_CACHE_DIR": str(folder / "cache"), "CUSPID_CACHE_SIZE": ""}
         return float(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
     misses, hits = [], []
