@@ -55,11 +55,12 @@ bool can_start_directive(std::string_view before) {
   return false;
 }
 
-/// Whether `before` ends in a test for the existence of the next word.
-bool tests_definition(std::string_view before) {
+/// Whether the word after `before` is only tested for existence, or opens a comment as in "#endif // word".
+bool only_mentions(std::string_view before) {
   before = without_trailing_blanks(before);
   if (before.ends_with('(')) before = without_trailing_blanks(before.substr(0, before.size() - 1));
-  return before.ends_with("defined") || before.ends_with("ifdef") || before.ends_with("ifndef");
+  const auto endings = {"defined", "ifdef", "ifndef", "//", "/*"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return before.ends_with(ending); });
 }
 
 void read_header_name(std::string_view text, IncludeScan& scan) {
@@ -92,7 +93,7 @@ IncludeScan scan_includes(std::string_view source) {
       const std::string_view after = without_leading_blanks(text.substr(end));
       if (after.starts_with('(')) {
         read_header_name(after.substr(1), scan);
-      } else if (!tests_definition(before)) {
+      } else if (!only_mentions(before)) {
         scan.is_incomplete = true;
       }
     } else if (is_one_of(word, {"__DATE__", "__TIME__", "__TIMESTAMP__"})) {
