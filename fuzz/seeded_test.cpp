@@ -69,7 +69,8 @@ TEST(Parsers, CacheEntries) {
 TEST(Parsers, Includes) {
   const std::string source =
       "\xEF\xBB\xBF#include <a.h>\r\n  # include\"b c.h\"\n/**/%:/**/inc\\\r\nlude_next <c>\n?\?=embed <d>\n"
-      "#if defined(__has_include) && __has_include (<e>)\n// We include nothing, and #include no more.\n#endif // __has_include\n";
+      "#if defined(__has_include) && __has_include (<e>)\n// We include nothing, and #include no "
+      "more.\n#endif // __has_include\n";
   const auto scan = detail::scan_includes(source);
   const std::vector<detail::Include> expected{
       {"a.h", false}, {"b c.h", true}, {"c", false}, {"d", false}, {"e", false}};

@@ -12,14 +12,14 @@ from cuspid._core import ObjectCode
 
 TYPE_CHECKING = False  # Importing `typing` would cost more than a cache hit.
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeAlias
 
     from typing_extensions import Self
 
     from cuspid.core._program_options import ProgramOptions
 
-    Key = bytes | str
-    Value = bytes | bytearray | memoryview | ObjectCode
+    Key: TypeAlias = bytes | str
+    Value: TypeAlias = bytes | bytearray | memoryview | ObjectCode
 
 _core.load("caches")
 
@@ -135,10 +135,13 @@ class _SplitStore:
     """Keeps the notes of an entry in a second one, for a cache of the user's that holds only bytes."""
 
     def __init__(self, cache: ProgramCacheResource) -> None:
-        import hashlib
-
         self._cache = cache
-        self._digest = lambda data: hashlib.sha256(data).digest()
+
+    @staticmethod
+    def _digest(data: bytes) -> bytes:
+        import hashlib  # It takes long to import, and the built-in caches do without it.
+
+        return hashlib.sha256(data).digest()
 
     def get(self, key: bytes) -> tuple[bytes, bytes] | None:
         value = self._cache.get(key)
