@@ -3,6 +3,7 @@
 #include "base/stream_state.hpp"
 #include "cuspid/graph_builder.hpp"
 #include "cuspid/native/text.hpp"
+#include "graph/host_function.hpp"
 #include "graph/open_capture.hpp"
 
 namespace cuspid {
@@ -28,7 +29,7 @@ detail::Capture& open_capture(const GraphBuilder& builder, const char* action) {
 }  // namespace
 
 GraphBuilder::GraphBuilder(const Stream& stream)
-    : Handle(std::make_shared<detail::BuilderState>(stream), stream.checked_native()) {}
+    : Handle(detail::make_callback_safe<detail::BuilderState>(stream), stream.checked_native()) {}
 
 const Stream& GraphBuilder::stream() const { return state().stream; }
 bool GraphBuilder::is_join_required() const { return state().is_fork; }
@@ -79,7 +80,7 @@ GraphDefinition GraphBuilder::finished_definition() const {
 
 GraphBuilder GraphBuilder::fork() const {
   const Stream forked = open_capture(*this, "split").fork(stream());
-  return {std::make_shared<detail::BuilderState>(forked, std::nullopt, state().capture, true),
+  return {detail::make_callback_safe<detail::BuilderState>(forked, std::nullopt, state().capture, true),
           forked.native()};
 }
 

@@ -1,6 +1,7 @@
 #include "cuspid/callback.hpp"
 
 #include <cstdio>
+#include <tuple>
 
 #include "base/capture.hpp"
 #include "base/stream_state.hpp"
@@ -95,7 +96,7 @@ void when_done(const Stream& stream, Notification notify) {
   auto stored = std::make_unique<Notification>(std::move(notify));
   // Unlike cuLaunchHostFunc, this also calls back after a fault.
   CUSPID_CU(cuStreamAddCallback, scope.handle(), &run_notification, stored.get(), 0);
-  static_cast<void>(stored.release());
+  std::ignore = stored.release();
 }
 
 void when_done(const Event& event, Notification notify) {

@@ -10,6 +10,7 @@ namespace cuspid {
 namespace {
 
 constexpr std::size_t most_drawn_nodes = 300;
+constexpr std::size_t most_drawn_branches = 16;
 constexpr std::size_t longest_label = 48;
 constexpr int character_width = 8;
 constexpr int line_height = 16;
@@ -146,7 +147,13 @@ class Painter {
     std::vector parts{draw_text(caption.title)};
     if (!caption.detail.empty()) parts.push_back(draw_text(caption.detail));
     std::vector<Picture> children;
-    for (const GraphDefinition& child : node.children()) children.push_back(frame(draw(child), "#fff"));
+    for (const GraphDefinition& child : node.children()) {
+      if (children.size() == most_drawn_branches) {
+        children.push_back(draw_text("..."));
+        break;
+      }
+      children.push_back(frame(draw(child), "#fff"));
+    }
     parts.push_back(side_by_side(children));
     return frame(stack(parts), caption.colour);
   }

@@ -5,6 +5,7 @@
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
 #include "graph/driver_node.hpp"
+#include "graph/host_function.hpp"
 #include "loader/release_queue.hpp"
 
 namespace cuspid {
@@ -99,7 +100,7 @@ CUDA_GRAPH_INSTANTIATE_PARAMS instantiate_params(const GraphOptions& options) {
 
 Graph instantiate(const GraphDefinition& definition, const GraphOptions& options) {
   CUDA_GRAPH_INSTANTIATE_PARAMS params = instantiate_params(options);
-  auto state = std::make_shared<detail::GraphState>(definition, options.device_launch);
+  auto state = detail::make_callback_safe<detail::GraphState>(definition, options.device_launch);
   const detail::GraphLock lock(definition);
   const detail::ContextScope scope(detail::context_of(definition));
   CUgraphExec handle = nullptr;

@@ -11,4 +11,13 @@ std::shared_ptr<HostFunction> store_host_function(HostFunction function);
 /// The CUhostFn of every host node; `function` points at a HostFunction.
 void CUDA_CB run_host_function(void* function) noexcept;
 
+/// As std::make_shared, for state whose destructor calls CUDA although a host callback may drop it.
+template <class State, class... Values>
+std::shared_ptr<State> make_callback_safe(Values&&... values) {
+  return {new State{std::forward<Values>(values)...}, [](State* state) {
+            std::unique_ptr<State> last(state);
+            if (in_host_callback) release_later(std::move(last));
+          }};
+}
+
 }  // namespace cuspid::detail

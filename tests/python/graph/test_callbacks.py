@@ -86,6 +86,7 @@ class TestOnAStream:
                 freed.set()
 
         dropped = [core.Buffer.from_handle(16, 4, Resource()), device.create_stream(), device.create_event()]
+        dropped.append(graphs.GraphDefinition().instantiate())
         stream.callback(lambda: (threads.append(threading.get_ident()), dropped.clear()))
         assert freed.wait(10)
         assert len(set(threads)) == 2
