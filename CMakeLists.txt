@@ -31,6 +31,7 @@ if(CUSPID_PYTHON)
 endif()
 include(cmake/Targets.cmake)
 include(cmake/CudaHeaders.cmake)
+include(cmake/DLPack.cmake)
 
 enable_testing()
 add_subdirectory(src)

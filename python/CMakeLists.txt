@@ -16,6 +16,7 @@ list(FILTER folders EXCLUDE REGEX "^src/bindings")  # Those are built from bindg
 if(folders)
   cuspid_extension(_core .)
   cuspid_sources(_core ${folders})
+  target_link_libraries(_core PRIVATE cuspid_dlpack)
 endif()
 
 # Links to the Python sources make the build tree importable. A wheel gets them from scikit-build-core.

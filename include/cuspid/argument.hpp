@@ -12,7 +12,8 @@
 namespace cuspid {
 
 /// One kernel argument, before it is converted to its parameter's type. Like a std::string_view, it points
-/// into the struct or Buffer it was made from. A class becomes an argument by offering `as_argument()`.
+/// into the struct, Buffer or array it was made from. A class becomes an argument by offering
+/// `as_argument()`.
 struct Argument {
   enum class Kind : std::uint8_t {
     signed_integer,
@@ -21,25 +22,37 @@ struct Argument {
     floating,
     pointer,
     structure,
-    raw
+    raw,
+    array
   };
 
   Kind kind;
+  bool is_buffer;    ///< Whether `owner` is the share() of a Buffer.
   std::size_t size;  ///< Its own width; 0 for a number that has none, such as Python's.
   union {
     std::uint64_t bits;  ///< Of an integer (sign-extended), a boolean or a pointer.
     double real;
-    const void* bytes;  ///< Of a structure, or raw.
+    const void* bytes;        ///< Of a structure, or raw.
+    const ArrayFacts* facts;  ///< Of an array.
   };
   const Owner* owner;  ///< What a graph must keep alive to use it later, if anything.
 
   Argument() = default;
   constexpr Argument(Kind what, std::size_t width, std::uint64_t value, const Owner* keeps = nullptr) noexcept
-      : kind(what), size(width), bits(value), owner(keeps) {}
+      : kind(what), is_buffer(false), size(width), bits(value), owner(keeps) {}
   constexpr Argument(double value, std::size_t width) noexcept
-      : kind(Kind::floating), size(width), real(value), owner(nullptr) {}
+      : kind(Kind::floating), is_buffer(false), size(width), real(value), owner(nullptr) {}
   constexpr Argument(Kind what, std::span<const std::byte> value) noexcept
-      : kind(what), size(value.size()), bytes(value.data()), owner(nullptr) {}
+      : kind(what), is_buffer(false), size(value.size()), bytes(value.data()), owner(nullptr) {}
+  constexpr Argument(const ArrayFacts& array, const Owner* keeps) noexcept
+      : kind(Kind::array), is_buffer(array.is_owned_by_buffer), size(8), facts(&array), owner(keeps) {}
+  /// `keeps` is the buffer's share(), or a copy of it.
+  Argument(const Buffer& buffer, const Owner* keeps)
+      : kind(Kind::pointer),
+        is_buffer(true),
+        size(8),
+        bits(reinterpret_cast<std::uintptr_t>(buffer.checked_native())),
+        owner(keeps) {}
 
   template <class T>
   static Argument from(const T& value) {
@@ -48,7 +61,7 @@ struct Argument {
     } else if constexpr (requires { value.as_argument(); }) {
       return value.as_argument();
     } else if constexpr (std::derived_from<T, Buffer>) {
-      return {Kind::pointer, 8, reinterpret_cast<std::uintptr_t>(value.checked_native()), &value.share()};
+      return {value, &value.share()};
     } else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
       return {Kind::pointer, 8, reinterpret_cast<std::uintptr_t>(value)};
     } else if constexpr (std::same_as<T, bool>) {

@@ -3,6 +3,7 @@
 // Everything needed to compile, feed and launch a kernel.
 
 #include "cuspid/buffer.hpp"
+#include "cuspid/caching_memory_resource.hpp"
 #include "cuspid/context.hpp"
 #include "cuspid/device.hpp"
 #include "cuspid/device_memory_resource.hpp"
@@ -16,6 +17,7 @@
 #include "cuspid/linker.hpp"
 #include "cuspid/object_code.hpp"
 #include "cuspid/occupancy.hpp"
+#include "cuspid/pinned_memory_resource.hpp"
 #include "cuspid/program.hpp"
 #include "cuspid/program_cache.hpp"
 #include "cuspid/stream.hpp"

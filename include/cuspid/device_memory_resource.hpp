@@ -1,32 +1,38 @@
 #pragma once
 
-#include "cuspid/buffer.hpp"
-#include "cuspid/device.hpp"
-#include "cuspid/memory_resource.hpp"
+#include <vector>
 
-struct CUmemPoolHandle_st;
+#include "cuspid/device.hpp"
+#include "cuspid/memory_pool.hpp"
 
 namespace cuspid {
 
-/// Stream-ordered device memory from one of the driver's pools.
-class CUSPID_API DeviceMemoryResource : public MemoryResource {
+struct DeviceMemoryResourceOptions {
+  bool ipc_enabled = false;  ///< Allow sharing with other processes.
+  std::size_t max_size = 0;  ///< In bytes, rounded up by the driver; 0 leaves it to the driver.
+};
+
+/// A pool of one device's memory.
+class CUSPID_API DeviceMemoryResource : public MemoryPool {
  public:
   /// Borrows the device's current pool. Unless the pool has been told otherwise, it then keeps freed
   /// memory for reuse instead of returning it at each synchronisation.
   explicit DeviceMemoryResource(const Device& device);
+  /// Makes a pool of its own.
+  DeviceMemoryResource(const Device& device, const DeviceMemoryResourceOptions& options);
+  /// Imports another process's pool.
+  DeviceMemoryResource(const Device& device, const IpcAllocationHandle& handle);
 
-  /// Throws std::runtime_error for a capturing stream.
-  [[nodiscard]] Buffer allocate(std::size_t size, const Stream& stream) override;
-  void deallocate(void* data, std::size_t size, const Stream& stream) override;
-
-  [[nodiscard]] bool is_device_accessible() const override { return true; }
   [[nodiscard]] bool is_host_accessible() const override { return false; }
   [[nodiscard]] int device_id() const override { return device_.ordinal(); }
-  [[nodiscard]] CUmemPoolHandle_st* native() const noexcept { return pool_; }
+
+  /// The other devices that may use the memory.
+  [[nodiscard]] std::vector<Device> peer_accessible_by() const;
+  /// Grants these access and takes it from all others. The pool's own device is skipped.
+  void set_peer_accessible_by(const std::vector<Device>& peers);
 
  private:
   Device device_;
-  CUmemPoolHandle_st* pool_ = nullptr;
 };
 
 }  // namespace cuspid

@@ -8,6 +8,7 @@ namespace cuspid {
 
 class Context;
 class Device;
+struct IpcEventDescriptor;
 namespace detail {
 struct EventState;
 }
@@ -37,6 +38,12 @@ class CUSPID_API Event : public Handle<Event, detail::EventState, CUevent_st*> {
   [[nodiscard]] const EventOptions& options() const;
   [[nodiscard]] Context context() const;
   [[nodiscard]] Device device() const;
+
+  /// Throws std::runtime_error unless the event is IPC-enabled.
+  [[nodiscard]] IpcEventDescriptor ipc_descriptor() const;
+  /// Imports another process's event into `context`.
+  static Event from_ipc_descriptor(const IpcEventDescriptor& descriptor, const Context& context);
+  [[nodiscard]] bool is_imported() const;
 };
 
 }  // namespace cuspid

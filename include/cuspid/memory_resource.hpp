@@ -28,6 +28,10 @@ class CUSPID_API MemoryResource : public std::enable_shared_from_this<MemoryReso
   [[nodiscard]] virtual bool is_managed() const { return false; }
   /// The ordinal of the device that holds the memory, or -1 for host memory.
   [[nodiscard]] virtual int device_id() const = 0;
+
+  /// True if its calls return at once, or else give up a language runtime's lock (native::HostUnlocked)
+  /// after copying the stream. Callers can then keep that lock.
+  [[nodiscard]] virtual bool unlocks_host_itself() const noexcept { return false; }
 };
 
 }  // namespace cuspid

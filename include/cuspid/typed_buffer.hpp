@@ -4,28 +4,53 @@
 #include <type_traits>
 #include <vector>
 
-#include "cuspid/buffer.hpp"
+#include "cuspid/array.hpp"
 #include "cuspid/device.hpp"
 
 namespace cuspid {
 
-/// A Buffer that knows the type of its elements.
+/// An Array of one axis whose elements are T.
 template <class T>
-class TypedBuffer : public Buffer {
+class TypedBuffer : public Array {
   static_assert(std::is_trivially_copyable_v<T>, "only trivially copyable elements can live on a device");
 
  public:
-  explicit TypedBuffer(Buffer buffer) noexcept : Buffer(std::move(buffer)) {}
+  /// Throws std::invalid_argument unless whole elements fill the buffer.
+  explicit TypedBuffer(const Buffer& buffer)
+      : Array(buffer, {static_cast<std::int64_t>(buffer.size() / sizeof(T))}, DataType::of<T>(), sizeof(T)) {}
+
   [[nodiscard]] T* data() const noexcept { return static_cast<T*>(native()); }
   [[nodiscard]] std::size_t count() const noexcept { return size() / sizeof(T); }
+
+  /// The values, for the host to read and write. Throws ExchangeError for device memory.
+  [[nodiscard]] std::span<T> span() const { return {reinterpret_cast<T*>(host_bytes().data()), count()}; }
+
+  /// Shares in `length` elements from `first` on.
+  [[nodiscard]] TypedBuffer slice(std::size_t first, std::size_t length) const {
+    detail::check_slice(first, length, count(), "elements");
+    return TypedBuffer(Buffer::slice(first * sizeof(T), length * sizeof(T)));
+  }
 };
+
+/// Room for `count` values on the stream's device.
+template <class T>
+[[nodiscard]] TypedBuffer<T> empty(const Stream& stream, std::int64_t count) {
+  return TypedBuffer<T>(Array::empty(stream, {count}, DataType::of<T>(), sizeof(T)));
+}
+
+/// As empty(), and queues setting every byte to zero.
+template <class T>
+[[nodiscard]] TypedBuffer<T> zeros(const Stream& stream, std::int64_t count) {
+  auto buffer = empty<T>(stream, count);
+  buffer.fill(0, stream);
+  return buffer;
+}
 
 /// Copies host values into new memory on the stream's device.
 template <std::ranges::contiguous_range Range>
 [[nodiscard]] auto to_device(const Stream& stream, const Range& values) {
-  const auto bytes = std::as_bytes(std::span(values));
-  TypedBuffer<std::ranges::range_value_t<Range>> buffer(stream.device().allocate(bytes.size(), stream));
-  buffer.upload(bytes, stream);
+  auto buffer = empty<std::ranges::range_value_t<Range>>(stream, std::ranges::ssize(values));
+  buffer.upload(std::as_bytes(std::span(values)), stream);
   return buffer;
 }
 

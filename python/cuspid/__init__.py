@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 __getattr__, __dir__ = lazy_attributes(
     __name__,
     {
-        "_array": "Array empty to_device to_host zeros",
+        "_array": "Array empty pin to_device to_host zeros",
         "_compile": "compile",
         "_core": "raw",
         "_runner": "stand_in",

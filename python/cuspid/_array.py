@@ -1,6 +1,5 @@
 """The short way to move arrays."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,28 +8,14 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from cuspid import _core
 from cuspid._core import Buffer, Stream
 
-
-class Array(Buffer):
-    """A Buffer that remembers the shape and dtype of the C-ordered array in it."""
-
-    __slots__ = ("dtype", "shape")
-    shape: tuple[int, ...]
-    dtype: np.dtype[np.generic]
-
-    def __repr__(self) -> str:
-        return f"<Array shape={self.shape} dtype={self.dtype} ptr={self.handle:#x}>"
+_core.load("views")
+from cuspid._core import Array as Array  # noqa: E402
 
 
 def empty(shape: int | Sequence[int], dtype: DTypeLike, *, stream: Stream | None = None) -> Array:
     """Allocate an array on the stream's device, without setting its values."""
     stream = stream or _core.default_stream()
-    dtype = np.dtype(dtype)
-    if dtype.hasobject:
-        raise TypeError(f"dtype {dtype} holds Python objects, which a device cannot use")
-    shape = np.broadcast_shapes(shape)
-    array: Array = Array._share(stream.device.allocate(math.prod(shape) * dtype.itemsize, stream=stream))
-    array.shape, array.dtype = shape, dtype
-    return array
+    return Array(stream.device.allocate(_core.array_size(shape, dtype), stream=stream), shape, dtype)
 
 
 def zeros(shape: int | Sequence[int], dtype: DTypeLike, *, stream: Stream | None = None) -> Array:
@@ -47,12 +32,25 @@ def to_device(values: ArrayLike, *, stream: Stream | None = None) -> Array:
     host = np.asarray(values)
     host = np.asarray(host, host.dtype.newbyteorder("="), order="C")
     array = empty(host.shape, host.dtype, stream=stream)
-    _core.upload(array, host.reshape(-1).view(np.uint8), stream)
+    array.copy_from(host, stream=stream)
     return array
 
 
-def to_host(array: Array, *, stream: Stream | None = None) -> NDArray[np.generic]:
-    """Wait for the work on the stream and return the array's values."""
-    host = np.empty(array.shape, array.dtype)
-    _core.download(array, host.reshape(-1).view(np.uint8), stream or _core.default_stream())
+def to_host(array: object, *, stream: Stream | None = None) -> NDArray[np.generic]:
+    """Wait for the work on the stream and return the values of an array of any library."""
+    stream = stream or _core.default_stream()
+    view = _core.view_for_copy(array, stream)
+    if view.dtype is None:
+        raise TypeError("the view has no dtype; give it one with view(dtype=...)")
+    host = np.empty(view.shape, view.dtype)
+    view.copy_to(host, stream)
     return host
+
+
+def pin(array: NDArray[np.generic], *, stream: Stream | None = None) -> Array:
+    """Page-lock a contiguous NumPy array where it lies, so that kernels can use it and copies need not wait."""
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"expected a NumPy array, got {type(array).__name__}; Buffer.pin takes other memory")
+    if not (array.flags.c_contiguous and array.flags.writeable):
+        raise ValueError("only a writable array that is contiguous in C order can be pinned")
+    return Array(Buffer.pin(array.reshape(-1).view(np.uint8), stream=stream), array.shape, array.dtype)

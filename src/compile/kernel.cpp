@@ -5,6 +5,7 @@
 
 #include "base/capture.hpp"
 #include "base/context_state.hpp"
+#include "compile/element_type.hpp"
 #include "compile/kernel_state.hpp"
 #include "compile/mangled_name.hpp"
 #include "cuspid/native/text.hpp"
@@ -99,7 +100,10 @@ void detail::KernelState::make_plan(const Stream& stream) {
                       static_cast<std::size_t>(std::max(shared_size_without_opt_in - static_shared_size, 0))};
   refine(made.parameters, declared_);
   if (const auto demangled = demangle_kernel(symbol)) refine(made.parameters, demangled->parameters);
-  for (const Parameter& parameter : made.parameters) made.stores.emplace_back(parameter);
+  for (const Parameter& parameter : made.parameters) {
+    made.stores.emplace_back(parameter);
+    made.elements.push_back(element_type(parameter));
+  }
   if (!made.parameters.empty()) made.size = made.parameters.back().offset + made.parameters.back().size;
 
   const std::scoped_lock lock(mutex_);

@@ -17,6 +17,7 @@ namespace cuspid::detail {
 struct LaunchPlan {
   std::vector<Parameter> parameters;
   std::vector<DirectStore> stores;   ///< One for each parameter.
+  std::vector<DataType> elements;    ///< For each parameter, the type of array it takes, if known.
   std::size_t size = 0;              ///< Of all the arguments, packed.
   std::size_t free_shared_size = 0;  ///< Dynamic shared memory up to this needs no opt-in.
 };

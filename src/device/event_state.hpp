@@ -2,6 +2,7 @@
 
 #include "cuspid/context.hpp"
 #include "cuspid/event.hpp"
+#include "cuspid/ipc.hpp"
 #include "loader/entries/device.hpp"
 
 namespace cuspid::detail {
@@ -10,6 +11,7 @@ struct EventState {
   Context context;
   EventOptions options;
   CUevent handle = nullptr;
+  std::unique_ptr<IpcEventDescriptor> imported_from = nullptr;
 
   ~EventState() {
     if (handle != nullptr) CUSPID_CU_RELEASE(cuEventDestroy, handle);

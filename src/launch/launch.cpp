@@ -2,6 +2,7 @@
 
 #include "base/capture.hpp"
 #include "base/stream_state.hpp"
+#include "launch/array_arguments.hpp"
 #include "launch/driver_config.hpp"
 #include "launch/packed_arguments.hpp"
 
@@ -37,10 +38,12 @@ void launch_with(const Stream& stream, const LaunchConfig& config, const Kernel&
   detail::PackedArguments packed(kernel.state(), stream, arguments);
   const detail::DriverConfig driver_config(config, kernel, stream);
   detail::retain_if_capturing(scope.handle(), kernel, arguments);
+  if (packed.needs_ordering()) detail::wait_for_producers(arguments, stream);
   const CUresult status = CUSPID_CU_STATUS(cuLaunchKernelEx, driver_config.get(),
                                            launch_target(kernel, stream), nullptr, packed.extra());
   if (status != CUDA_SUCCESS) [[unlikely]]
     detail::explain_refusal(status, "launch", config, kernel, stream);
+  if (packed.needs_ordering()) detail::hand_back_arrays(arguments, stream);
 }
 
 }  // namespace cuspid

@@ -2,6 +2,8 @@
 
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
+#include "launch/array_arguments.hpp"
+#include "memory/allocation.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -26,10 +28,21 @@ PackedArguments::PackedArguments(KernelState& kernel, const Stream& stream,
   extra_ = {CU_LAUNCH_PARAM_BUFFER_POINTER, bytes, CU_LAUNCH_PARAM_BUFFER_SIZE, &size_, CU_LAUNCH_PARAM_END};
   const DirectStore* const stores = plan.stores.data();
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!stores[i].try_store(arguments[i], bytes)) [[unlikely]] {
-      const Parameter& parameter = plan.parameters[i];
-      pack_argument(arguments[i], parameter, bytes + parameter.offset, kernel.name, i);
+    const Argument& argument = arguments[i];
+    if (argument.is_buffer) Allocation::of(*argument.owner).note_use(stream.native());
+    if (stores[i].try_store(argument, bytes)) [[likely]]
+      continue;
+    const Parameter& parameter = plan.parameters[i];
+    if (argument.kind != Argument::Kind::array) {
+      pack_argument(argument, parameter, bytes + parameter.offset, kernel.name, i);
+      continue;
     }
+    const ArrayFacts& array = *argument.facts;
+    const Argument address = Argument::from(array.data);
+    if (!stores[i].try_store(address, bytes))
+      pack_argument(address, parameter, bytes + parameter.offset, kernel.name, i);
+    check_array(array, parameter, plan.elements[i], stream, kernel.name, i);
+    needs_ordering_ = needs_ordering_ || array.producer || array.outlives_work;
   }
 }
 

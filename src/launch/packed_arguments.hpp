@@ -22,8 +22,12 @@ class PackedArguments {
   /// For the driver's `extra` argument, which it copies in one piece; an array of pointers is slower.
   [[nodiscard]] void** extra() noexcept { return size_ == 0 ? nullptr : extra_.data(); }
 
+  /// Whether an array of another library is among the arguments.
+  [[nodiscard]] bool needs_ordering() const noexcept { return needs_ordering_; }
+
  private:
   std::size_t size_;
+  bool needs_ordering_ = false;
   std::array<void*, 5> extra_;
   std::unique_ptr<std::byte[]> large_;
   alignas(64) std::array<std::byte, 4096 + DirectStore::width> small_;

@@ -6,6 +6,8 @@
 #include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
+#include "memory/ordering.hpp"
+#include "os/memory.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -26,6 +28,7 @@ void free_later(Allocation& dying) {
                                            dying.deallocation_stream, std::move(dying.owner),
                                            std::move(dying.resource_face));
   heir->is_graph_memory = dying.is_graph_memory;
+  heir->is_lent_to_legacy_stream = dying.is_lent_to_legacy_stream.load();
   retry_release_later(std::move(heir));
 }
 
@@ -40,7 +43,9 @@ Allocation::~Allocation() {
     }
     std::optional<RelaxedCaptureScope> relaxed;
     if (any_capture_is_open()) relaxed.emplace();
-    const native::HostUnlocked unlocked;
+    std::optional<native::HostUnlocked> unlocked;
+    if (is_lent_to_legacy_stream || !resource->unlocks_host_itself()) unlocked.emplace();
+    if (is_lent_to_legacy_stream) follow_legacy_stream(deallocation_stream);
     resource->deallocate(data, size, deallocation_stream);
   } catch (const Error& error) {
     report_failed_release(static_cast<CUresult>(error.code()), "freeing a Buffer");
@@ -49,15 +54,26 @@ Allocation::~Allocation() {
   }
 }
 
-void check_allocation(CUresult status, const char* call, std::size_t size, const Stream& stream) {
-  if (status != CUDA_ERROR_OUT_OF_MEMORY) [[likely]]
-    return check(status, call);
-  const ContextScope scope(stream.context());
+void use_on_stream(const Buffer& buffer, CUstream stream) {
+  buffer.state().note_use(stream);
+  retain_if_capturing(stream, buffer.share());
+}
+
+void throw_allocation_error(CUresult status, const char* call, std::size_t size, int device,
+                            std::size_t max_size) {
+  if (status != CUDA_ERROR_OUT_OF_MEMORY) native::throw_driver_error(status, call);
   std::size_t free = 0;
   std::size_t total = 0;
-  CUSPID_CU(cuMemGetInfo, &free, &total);
-  throw_status(status, concat(call, " could not allocate ", size, " bytes; the device has ", free, " of ",
-                              total, " bytes free"));
+  if (device >= 0) {
+    const ContextScope scope(Device(device).context());
+    CUSPID_CU(cuMemGetInfo, &free, &total);
+  } else {
+    std::tie(free, total) = os::free_and_total_memory();
+  }
+  throw_status(status,
+               concat(call, " could not allocate ", size, " bytes; ",
+                      device >= 0 ? concat("device ", device) : "the host", " has ", free, " of ", total,
+                      " bytes free", max_size > 0 ? concat(", and the pool's max_size is ", max_size) : ""));
 }
 
 }  // namespace cuspid::detail

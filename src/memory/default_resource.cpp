@@ -17,16 +17,13 @@ class SynchronousMemoryResource final : public MemoryResource {
     const Stream bound = stream.bound();
     const detail::ContextScope scope(device_.context());
     CUdeviceptr address = 0;
-    if (size > 0)
-      detail::check_allocation(CUSPID_CU_STATUS(cuMemAlloc, &address, size), "cuMemAlloc", size, bound);
+    if (const CUresult status = size == 0 ? CUDA_SUCCESS : CUSPID_CU_STATUS(cuMemAlloc, &address, size))
+      detail::throw_allocation_error(status, "cuMemAlloc", size, device_id());
     return Buffer::adopt(reinterpret_cast<void*>(address), size, shared_from_this(), bound);
   }
 
   void deallocate(void* data, std::size_t /*size*/, const Stream& stream) override {
-    const detail::ContextScope scope(stream.context());
-    const CUresult waited = CUSPID_CU_STATUS(cuStreamSynchronize, stream.native());
-    CUSPID_CU(cuMemFree, detail::device_pointer(data));
-    detail::check(waited, "cuStreamSynchronize");
+    detail::release_after(stream, [data] { CUSPID_CU(cuMemFree, detail::device_pointer(data)); });
   }
 
   [[nodiscard]] bool is_device_accessible() const override { return true; }

@@ -1,39 +1,62 @@
 #include "cuspid/device_memory_resource.hpp"
 
-#include <limits>
+#include <algorithm>
 
 #include "base/capture.hpp"
-#include "base/stream_state.hpp"
-#include "memory/allocation.hpp"
+#include "cuspid/native/text.hpp"
+#include "memory/pool_state.hpp"
 
 namespace cuspid {
+namespace {
 
-DeviceMemoryResource::DeviceMemoryResource(const Device& device) : device_(device) {
+CUmemoryPool current_device_pool(const Device& device) {
   const detail::RelaxedCaptureScope relaxed;
-  CUSPID_CU(cuDeviceGetMemPool, &pool_, device.ordinal());
-  cuuint64_t threshold = 0;
-  CUSPID_CU(cuMemPoolGetAttribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
-  if (threshold == 0) {
-    threshold = std::numeric_limits<cuuint64_t>::max();
-    CUSPID_CU(cuMemPoolSetAttribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
-  }
+  CUmemoryPool pool = nullptr;
+  CUSPID_CU(cuDeviceGetMemPool, &pool, device.ordinal());
+  return pool;
 }
 
-Buffer DeviceMemoryResource::allocate(std::size_t size, const Stream& stream) {
-  auto self = shared_from_this();
-  const detail::StreamScope scope(stream);
-  if (stream.is_capturing()) {
-    throw std::runtime_error("a pool cannot allocate on a capturing stream; use GraphMemoryResource there");
-  }
-  CUdeviceptr address = 0;
-  detail::check_allocation(CUSPID_CU_STATUS(cuMemAllocFromPoolAsync, &address, size, pool_, scope.handle()),
-                           "cuMemAllocFromPoolAsync", size, stream);
-  return Buffer::adopt(reinterpret_cast<void*>(address), size, std::move(self), stream);
+}  // namespace
+
+DeviceMemoryResource::DeviceMemoryResource(const Device& device)
+    : MemoryPool(detail::PoolState::borrow(current_device_pool(device), Location::of(device))),
+      device_(device) {
+  const detail::RelaxedCaptureScope relaxed;
+  if (attributes().release_threshold == 0) set_release_threshold(UINT64_MAX);
 }
 
-void DeviceMemoryResource::deallocate(void* data, std::size_t /*size*/, const Stream& stream) {
-  const detail::StreamScope scope(stream);
-  CUSPID_CU(cuMemFreeAsync, detail::device_pointer(data), scope.handle());
+DeviceMemoryResource::DeviceMemoryResource(const Device& device, const DeviceMemoryResourceOptions& options)
+    : MemoryPool(detail::PoolState::create(CU_MEM_ALLOCATION_TYPE_PINNED, Location::of(device),
+                                           options.ipc_enabled, options.max_size)),
+      device_(device) {}
+
+DeviceMemoryResource::DeviceMemoryResource(const Device& device, const IpcAllocationHandle& handle)
+    : MemoryPool(detail::PoolState::import(handle, Location::of(device))), device_(device) {}
+
+std::vector<Device> DeviceMemoryResource::peer_accessible_by() const {
+  std::vector<Device> peers = Device::all();
+  std::erase_if(peers, [&](const Device& peer) {
+    if (peer == device_) return true;
+    CUmemLocation location = detail::driver_location(Location::of(peer));
+    CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    CUSPID_CU(cuMemPoolGetAccess, &access, native(), &location);
+    return access != CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+  });
+  return peers;
+}
+
+void DeviceMemoryResource::set_peer_accessible_by(const std::vector<Device>& peers) {
+  const std::vector<Device> current = peer_accessible_by();
+  std::vector<CUmemAccessDesc> changes;
+  for (const Device& peer : Device::all()) {
+    const bool is_wanted = std::ranges::count(peers, peer) > 0;
+    if (peer == device_ || is_wanted == (std::ranges::count(current, peer) > 0)) continue;
+    if (is_wanted && !peer.can_access_peer(device_))
+      fail<std::invalid_argument>("device ", peer.ordinal(), " cannot access peer device ", device_id());
+    changes.push_back({detail::driver_location(Location::of(peer)),
+                       is_wanted ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE});
+  }
+  if (!changes.empty()) CUSPID_CU(cuMemPoolSetAccess, native(), changes.data(), changes.size());
 }
 
 }  // namespace cuspid

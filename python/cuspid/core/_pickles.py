@@ -11,3 +11,14 @@ def load_object_code(version: int, *fields: object) -> _core.ObjectCode:
             f"this ObjectCode was pickled in format {version}; update cuspid, which reads 1"
         )
     return _core.restore_object_code(*fields)
+
+
+def load_shared(version: int, kind: str, *fields: object) -> object:
+    """Whatever names memory or an event of another process."""
+    if version != 1:
+        raise pickle.UnpicklingError(
+            f"this {kind} was pickled in format {version}; update cuspid, which reads 1"
+        )
+    from cuspid.core._resources._ipc import LOADERS
+
+    return LOADERS[kind](*fields)

@@ -45,6 +45,8 @@ Owner own(nanobind::handle object) {
   return {object.inc_ref().ptr(), DropReference()};
 }
 
+void drop_reference(void* object) noexcept { DropReference()(static_cast<PyObject*>(object)); }
+
 nanobind::handle owned_object(const Owner& owner) noexcept {
   if (std::get_deleter<DropReference>(owner) == nullptr) return Py_None;
   return static_cast<const PyObject*>(owner.get());

@@ -10,6 +10,9 @@ namespace cuspid::python {
 /// Python thread releases it later. None gives an empty Owner.
 Owner own(nanobind::handle object);
 
+/// Gives up a reference to a PyObject from any thread, as an Owner made by own() does.
+void drop_reference(void* object) noexcept;
+
 /// The object inside an Owner that own() made, else None.
 nanobind::handle owned_object(const Owner& owner) noexcept;
 

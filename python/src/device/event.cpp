@@ -26,8 +26,10 @@ EventOptions event_options_argument(nb::handle options) {
   if (options.is_none()) return {};
   static constinit Imported type("cuspid.core", "EventOptions");
   const nb::object given = options_argument(options, type);
-  return {is_true(given.attr("timing_enabled")), is_true(given.attr("blocking_sync")),
-          is_true(given.attr("ipc_enabled"))};
+  const EventOptions result{is_true(given.attr("timing_enabled")), is_true(given.attr("blocking_sync")),
+                            is_true(given.attr("ipc_enabled"))};
+  if (result.ipc_enabled) nb::module_::import_("cuspid.core._resources._ipc");  // It teaches multiprocessing.
+  return result;
 }
 
 void bind_event(nb::module_& m) {
@@ -49,8 +51,12 @@ void bind_event(nb::module_& m) {
       .def_prop_ro("is_blocking_sync", [](const Event& self) { return self.options().blocking_sync; })
       .def_prop_ro("is_ipc_enabled", [](const Event& self) { return self.options().ipc_enabled; })
       .def_prop_ro("handle", [](const Event& self) { return make_handle<"CUevent">(address(self.native())); })
-      .def_prop_ro("device", [](const Event& self) { return device_object(self.device()); })
-      .def_prop_ro("context", &Event::context)
+      .def_prop_ro(
+          "device",
+          [](const Event& self) { return self.is_imported() ? nb::none() : device_object(self.device()); })
+      .def_prop_ro(
+          "context",
+          [](const Event& self) { return self.is_imported() ? std::nullopt : std::optional(self.context()); })
       .def("__repr__",
            [](const Event& self) { return concat("<Event handle=", native::hex(self.native()), '>'); });
   add_shortcut<close_event>(type, "close");

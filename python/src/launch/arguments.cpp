@@ -7,6 +7,7 @@
 #include "common/shortcut.hpp"
 #include "launch/area.hpp"
 #include "launch/scalars.hpp"
+#include "view/view.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -25,8 +26,7 @@ void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(rea
   PyTypeObject* const type = Py_TYPE(object);
   if (type == bound_type<Buffer> && nb::inst_ready(object)) {
     const Buffer& buffer = *nb::inst_ptr<Buffer>(object);
-    return {Argument::Kind::pointer, 8, address(buffer.checked_native()),
-            &*borrowed_.push_back(buffer.share())};
+    return {buffer, &*borrowed_.push_back(buffer.share())};
   }
   if (type == &PyLong_Type) {
     int overflow = 0;
@@ -42,19 +42,30 @@ void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(rea
   return read_uncommon(object);
 }
 
-KernelArguments::KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects)
-    : kernel_(kernel), arguments_(objects.size()), owners_(objects.size()), borrowed_(objects.size()) {
+KernelArguments::KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects,
+                                 const Stream* stream)
+    : kernel_(kernel),
+      stream_(stream),
+      arguments_(objects.size()),
+      owners_(objects.size()),
+      borrowed_(objects.size()),
+      arrays_(objects.size()) {
   arguments_.append(objects,
                     [this](PyObject* object) __attribute__((always_inline)) { return read(object); });
 }
 
 Argument KernelArguments::read_uncommon(nb::handle object) {
   using enum Argument::Kind;
+  if (Py_IS_TYPE(object.ptr(), bound_type<PythonArray>) && nb::inst_ready(object)) {
+    Argument argument = nb::inst_ptr<PythonArray>(object)->as_argument();
+    argument.owner = &*borrowed_.push_back(*argument.owner);
+    return argument;
+  }
+  if (is_device_array_class(object)) return read_array(object);
   if (object.is_none()) return {pointer, 8, 0};
   if (PyBool_Check(object.ptr())) return {boolean, 1, object.is(Py_True)};
   if (PyLong_Check(object.ptr())) return read_large_integer(object);
-  if (const Buffer* buffer = instance<Buffer>(object))
-    return {pointer, 8, address(buffer->checked_native()), hold(buffer->share())};
+  if (const Buffer* buffer = instance<Buffer>(object)) return {*buffer, hold(buffer->share())};
   if (const RawArgument* given = instance<RawArgument>(object)) return {raw, given->bytes};
   if (const auto scalar = read_scalar(object, *this)) return *scalar;
   if (PyFloat_Check(object.ptr())) return {PyFloat_AS_DOUBLE(object.ptr()), 0};
@@ -70,10 +81,21 @@ Argument KernelArguments::read_uncommon(nb::handle object) {
       is_handle<"CUsurfObject">(object.ptr())) {
     return {unsigned_integer, 8, handle_value(object.ptr())};
   }
+  if (offers_array(object)) return read_array(object);
   fail<TypeMismatch>(position(), "unsupported type ", class_of(object),
                      PyObject_CheckBuffer(object.ptr()) != 0
                          ? "; copy host data with cuspid.to_device, or pass its bytes with cuspid.raw"
                          : "");
+}
+
+Argument KernelArguments::read_array(nb::handle array) {
+  if (const View* view = instance<View>(array)) return view->as_argument();  // Views never change.
+  try {
+    auto [facts, owner] = array_for_launch(array, stream_);
+    return {arrays_.push_back(facts), &owners_.push_back(std::move(owner))};
+  } catch (const ExchangeError& error) {
+    fail<ExchangeError>(position(), error.what());
+  }
 }
 
 Argument KernelArguments::read_large_integer(nb::handle number) {

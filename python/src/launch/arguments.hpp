@@ -14,7 +14,8 @@ namespace cuspid::python {
 /// thread closes one of them; destroy it with the GIL.
 class KernelArguments {
  public:
-  KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects);
+  /// `stream` is where the kernel is about to be queued, for arrays that can only order a stream themselves.
+  KernelArguments(const Kernel& kernel, std::span<PyObject* const> objects, const Stream* stream = nullptr);
 
   [[nodiscard]] std::span<const Argument> view() const noexcept { return arguments_.items(); }
 
@@ -32,11 +33,14 @@ class KernelArguments {
   Argument read(PyObject* object);
   Argument read_uncommon(nb::handle object);
   Argument read_large_integer(nb::handle number);
+  Argument read_array(nb::handle array);
 
   const Kernel& kernel_;
+  const Stream* stream_;
   FixedVector<Argument, usual_count> arguments_;
   FixedVector<Owner, usual_count> owners_;
   FixedVector<Borrowed<Owner>, usual_count> borrowed_;
+  FixedVector<ArrayFacts, usual_count> arrays_;
 };
 
 /// Reads the objects of one area as arguments, and returns nothing for any other object.

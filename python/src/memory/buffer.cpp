@@ -1,17 +1,13 @@
 #include "common/borrowed.hpp"
 #include "common/bytes_view.hpp"
 #include "common/owner.hpp"
+#include "common/shortcut.hpp"
 #include "device/stream.hpp"
 #include "memory/resource.hpp"
+#include "view/view.hpp"
 
 namespace cuspid::python {
 namespace {
-
-Buffer buffer_argument(nb::handle buffer, const char* name) {
-  const Buffer* given = instance<Buffer>(buffer);
-  if (given == nullptr) fail<TypeMismatch>(name, " must be a Buffer, got ", class_of(buffer));
-  return *given;
-}
 
 nb::object buffer_from_handle(nb::type_object cls, nb::handle ptr, nb::handle size, nb::handle mr,
                               nb::handle owner, nb::handle stream) {
@@ -25,65 +21,42 @@ nb::object buffer_from_handle(nb::type_object cls, nb::handle ptr, nb::handle si
 }
 
 void close_buffer(Buffer& self, nb::handle stream) {
-  if (!stream.is_none() && !self.is_closed()) self.set_deallocation_stream(stream_argument(stream));
+  if (!stream.is_none() && !self.is_closed()) Buffer(self).set_deallocation_stream(stream_argument(stream));
   close_handle(self);
 }
 
-void copy_from(Buffer self, nb::handle src, nb::handle stream) {
-  const Stream ordered_on = stream_argument(stream);
-  const Buffer source = buffer_argument(src, "src");
-  unlocked([&] { self.copy_from(source, ordered_on); });
+nb::object close_shortcut(const Call& call) {
+  Buffer* self = instance<Buffer>(call.self);
+  if (self == nullptr || !call.is(0)) return {};
+  close_handle(*self);
+  return nb::none();
 }
 
-nb::object copy_to(Buffer self, nb::handle dst, nb::handle stream) {
-  const Stream ordered_on = stream_argument(stream);
-  nb::object result = nb::borrow(dst);
-  if (dst.is_none()) {
-    static_cast<void>(self.checked_native());
-    const nb::handle resource = resource_object(self);
-    if (resource.is_none())
-      throw std::invalid_argument(
-          "a destination buffer must be provided, as this one has no memory resource");
-    result = resource.attr("allocate")(self.size(), "stream"_a = stream);
-  }
-  const Buffer destination = buffer_argument(result, "dst");
-  unlocked([&] { self.copy_to(destination, ordered_on); });
-  return result;
+nb::object pin_memory(nb::type_object cls, nb::handle array, nb::handle stream) {
+  const Stream ordered_on = optional_stream_argument(stream);
+  // A memoryview keeps a bytearray from being resized.
+  const nb::object held = nb::steal(PyMemoryView_FromObject(array.ptr()));
+  if (!held.is_valid()) throw nb::python_error();
+  const std::span bytes = BytesView(held, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE).bytes();
+  return wrap(unlocked([&, owner = own(held)] { return Buffer::pin(bytes, ordered_on, owner); }),
+              subclass_of<Buffer>(cls));
 }
 
-void fill(Buffer self, nb::handle value, nb::handle stream) {
-  const Stream ordered_on = stream_argument(stream);
-  if (PyLong_Check(value.ptr())) {
-    const std::int64_t byte = integer_argument(value, "value");
-    if (byte < 0 || byte > 255) {
-      fail<std::overflow_error>("an int fills single bytes, so it must be in [0, 255], got ", byte,
-                                "; pass a NumPy scalar for a wider pattern");
-    }
-    return unlocked([&] { self.fill(static_cast<std::uint8_t>(byte), ordered_on); });
-  }
-  if (PyObject_CheckBuffer(value.ptr()) == 0)
-    fail<TypeMismatch>("value must be an int or support the buffer protocol, got ", class_of(value));
-  const BytesView pattern(value);
-  unlocked([&] { self.fill(pattern.bytes(), ordered_on); });
-}
-
-void bind_host_transfers(nb::module_& m) {
-  m.def("upload", [](Buffer buffer, nb::handle source, nb::handle stream) {
-    const BytesView host(source);
-    const Stream ordered_on = stream_argument(stream);
-    unlocked([&] { buffer.upload(host.bytes(), ordered_on); });
-  });
-  m.def("download", [](Buffer buffer, nb::handle destination, nb::handle stream) {
-    const BytesView host(destination, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE);
-    const Stream ordered_on = stream_argument(stream);
-    unlocked([&] { buffer.download(host.bytes(), ordered_on); });
-  });
+Buffer slice_of(Buffer self, nb::handle key) {
+  if (!PySlice_Check(key.ptr())) fail<TypeMismatch>("a Buffer takes a slice of bytes, got ", class_of(key));
+  const auto [start, stop, step, length] = nb::borrow<nb::slice>(key).compute(self.size());
+  if (step != 1)
+    fail<std::invalid_argument>("a slice of a Buffer has step 1, got ", step,
+                                "; slice a StridedMemoryView instead");
+  return self.slice(start, length);
 }
 
 }  // namespace
 
 void bind_buffer(nb::module_& m) {
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(&traverse_owner<Buffer>)},
+                                      {Py_bf_getbuffer, reinterpret_cast<void*>(&get_buffer)},
+                                      {Py_bf_releasebuffer, reinterpret_cast<void*>(&release_buffer)},
                                       {0, nullptr}};
   auto type = bind_class<Buffer>(m, "cuspid.core", "Buffer", nb::is_weak_referenceable(), nb::pooled(),
                                  nb::type_slots(slots), "A range of memory, on a device or on the host.");
@@ -97,19 +70,15 @@ void bind_buffer(nb::module_& m) {
       type, "_share",
       [](nb::type_object cls, Buffer buffer) { return wrap(std::move(buffer), subclass_of<Buffer>(cls)); },
       "buffer"_a);
+  def_class_method(type, "pin", &pin_memory, "array"_a, nb::kw_only(), "stream"_a = nb::none(),
+                   "Page-lock a writable, contiguous host array where it lies, and keep it alive.");
   type.def("close", &close_buffer, "stream"_a = nb::none(),
            "Give up this reference. The last one frees the memory, after the work on `stream`.")
       .def(
           "set_deallocation_stream",
           [](Buffer self, nb::handle stream) { self.set_deallocation_stream(stream_argument(stream)); },
           "stream"_a.none(), "Order the eventual free after the work on `stream`.")
-      .def("copy_from", &copy_from, "src"_a.none(), nb::kw_only(), required_stream(),
-           "Queue a copy from a buffer of the same size.")
-      .def(
-          "copy_to", &copy_to, "dst"_a = nb::none(), nb::kw_only(), required_stream(),
-          "Queue a copy to a buffer of the same size, or to a new one from the same resource, and return it.")
-      .def("fill", &fill, "value"_a.none(), nb::kw_only(), required_stream(),
-           "Queue a fill with one byte, or with a pattern of 1, 2 or 4 bytes.")
+      .def("__getitem__", &slice_of, "key"_a.none(), "A Buffer that shares in a range of the bytes.")
       .def_prop_ro(
           "handle", [](const Buffer& self) { return address(self.native()); }, "The address, as an int.")
       .def_prop_ro("size", &Buffer::size, "In bytes.")
@@ -126,9 +95,11 @@ void bind_buffer(nb::module_& m) {
       .def("__enter__", [](nb::handle self) { return self; })
       .def("__exit__", [](Buffer& self, const nb::args&) { close_handle(self); })
       .def("__repr__", [](const Buffer& self) {
-        return concat("<Buffer ptr=", native::hex(self.native()), " size=", self.size(), '>');
+        return concat("<Buffer ptr=", native::hex(self.native()), " size=", self.size(),
+                      is_mapped(self) ? " is_mapped=True>" : ">");
       });
-  bind_host_transfers(m);
+  add_shortcut<close_shortcut>(type, "close");
+  def_dlpack(type);
 }
 
 }  // namespace cuspid::python

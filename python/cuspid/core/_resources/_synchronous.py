@@ -1,0 +1,85 @@
+"""The resources that allocate at once, not in the order of a stream."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, SupportsInt
+
+from cuspid import _core
+from cuspid._core import Buffer, Device, Stream
+from cuspid.core._resources._base import LibraryResource, options_argument
+from cuspid.core.typing import (
+    VirtualMemoryAccessType,
+    VirtualMemoryAllocationType,
+    VirtualMemoryGranularityType,
+    VirtualMemoryHandleType,
+    VirtualMemoryLocationType,
+)
+
+_core.load("other_resources")
+
+
+class SynchronousResource(LibraryResource):
+    """Needs a stream only to know which work a free must wait for."""
+
+    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+        """Allocate `size` bytes. The free waits for the work on `stream`."""
+        return super().allocate(size, stream=_core.default_stream() if stream is None else stream)
+
+    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream | None = None) -> None:
+        """Wait for the work on `stream`, then free the memory."""
+        super().deallocate(ptr, size, stream=_core.default_stream() if stream is None else stream)
+
+
+class LegacyPinnedMemoryResource(SynchronousResource):
+    """Page-locked host memory that every device can reach."""
+
+    _native = _core.legacy_pinned_resource()  # It has no state, and subclasses need not call __init__.
+
+    @property
+    def device_id(self) -> int:
+        raise RuntimeError("pinned host memory is not bound to any GPU")
+
+
+@dataclass
+class VirtualMemoryResourceOptions:
+    """How to back and map virtual memory. The values are checked at each allocation."""
+
+    allocation_type: VirtualMemoryAllocationType | str = VirtualMemoryAllocationType.PINNED
+    location_type: VirtualMemoryLocationType | str = VirtualMemoryLocationType.DEVICE
+    handle_type: VirtualMemoryHandleType | str | None = VirtualMemoryHandleType.POSIX_FD
+    granularity: VirtualMemoryGranularityType | str = VirtualMemoryGranularityType.RECOMMENDED
+    gpu_direct_rdma: bool = False
+    addr_hint: int | None = 0
+    addr_align: int | None = None
+    peers: Iterable[int] = field(default_factory=tuple)
+    self_access: VirtualMemoryAccessType | str | None = VirtualMemoryAccessType.READ_WRITE
+    peer_access: VirtualMemoryAccessType | str | None = VirtualMemoryAccessType.READ_WRITE
+
+
+class VirtualMemoryResource(SynchronousResource):
+    """Memory that can grow without being copied. Sizes are rounded up to the granularity."""
+
+    def __init__(
+        self, device_id: Device | int, config: VirtualMemoryResourceOptions | dict[str, Any] | None = None
+    ) -> None:
+        self.config = options_argument(config, VirtualMemoryResourceOptions) or VirtualMemoryResourceOptions()
+        is_on_host = str(self.config.location_type).startswith("host")
+        self._native = _core.virtual_resource(
+            Device(device_id), is_on_host, bool(self.config.gpu_direct_rdma)
+        )
+        self.device = None if is_on_host else Device(device_id)
+
+    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+        """Allocate at least `size` bytes. The free waits for the work on `stream`."""
+        return _core.allocate_virtual(self, size, stream, self.config)
+
+    def modify_allocation(
+        self, buf: Buffer, new_size: int, config: VirtualMemoryResourceOptions | dict[str, Any] | None = None
+    ) -> Buffer:
+        """Grow `buf`, with `config` for the added memory.
+
+        It returns `buf` if that could stay at its address, or else closes it and returns a new Buffer over
+        the same memory.
+        """
+        settings = options_argument(config, VirtualMemoryResourceOptions) or self.config
+        return _core.grow_virtual(self, buf, new_size, settings)

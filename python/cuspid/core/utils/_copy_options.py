@@ -1,0 +1,41 @@
+"""Hints for copies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from cuspid._core import Device
+from cuspid.core._resources import Host
+from cuspid.core._str_enum import StrEnum
+
+
+class MemcpySrcAccessOrder(StrEnum):
+    """When a copy may read its source."""
+
+    STREAM = "stream"
+    DURING_API_CALL = "during_api_call"
+    ANY = "any"
+
+
+class MemcpyOverlapMode(StrEnum):
+    """Whether a copy should leave the multiprocessors to kernels."""
+
+    DEFAULT = "default"
+    PREFER_OVERLAP_WITH_COMPUTE = "prefer_overlap_with_compute"
+
+
+@dataclass(frozen=True)
+class CopyOptions:
+    """Hints for a copy. A driver before 13.0 ignores them, and refuses `during_api_call`."""
+
+    src_access_order: MemcpySrcAccessOrder | str = "stream"
+    src_location_hint: Device | Host | None = None
+    dst_location_hint: Device | Host | None = None
+    overlap_mode: MemcpyOverlapMode | str = "default"
+
+    def __post_init__(self) -> None:
+        for name, kind in ("src_access_order", MemcpySrcAccessOrder), ("overlap_mode", MemcpyOverlapMode):
+            try:
+                object.__setattr__(self, name, kind(getattr(self, name)))
+            except ValueError as error:
+                raise ValueError(f"invalid {name}: {error}; the choices are {', '.join(kind)}") from None

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "common/binding.hpp"
+#include "cuspid/array.hpp"
+
+namespace cuspid::python {
+
+/// Python's StridedMemoryView. Copy the base to use it without the GIL.
+struct View : StridedMemoryView {
+  nb::object exporter = {};
+  nb::object dtype = {};  ///< NumPy's; unset until it is needed, unless type() cannot give it.
+};
+
+/// Python's cuspid.Array.
+struct PythonArray : Array {
+  nb::object dtype;
+};
+
+// import.cpp: other libraries' arrays as views. `stream_ptr` is made to wait for the array's producer; it is
+// a Stream or its handle, or -1 for no ordering.
+
+View view_from_dlpack(nb::handle array, nb::handle stream_ptr);
+View view_from_cuda_array_interface(nb::handle array, nb::handle stream_ptr);
+View view_from_array_interface(nb::handle array);
+View view_from_any_interface(nb::handle array, nb::handle stream_ptr);
+
+/// Any array or bytes, for a copy or launch that is about to be queued on `stream`, which may be null.
+View view_for_work(nb::handle array, const Stream* stream);
+/// As view_for_work(), without the shape.
+std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream);
+/// A quick test that holds for torch, CuPy, JAX and views, and never for NumPy.
+bool is_device_array_class(nb::handle object) noexcept;
+bool offers_array(nb::handle object);
+
+/// The stream that an exchange protocol's integer stands for; nothing for -1.
+std::optional<CUstream_st*> protocol_stream(nb::handle stream);
+/// Makes that stream wait for the work on `view`.
+void order_before(const StridedMemoryView& view, CUstream_st* consumer);
+
+// export.cpp: views as other libraries see them.
+
+/// Of a View, an Array, or a Buffer as bytes; nothing for another object.
+std::optional<View> own_view(nb::handle object);
+/// Adds `__dlpack__` and `__dlpack_device__` to a class that own_view() knows.
+void def_dlpack(nb::handle type);
+void def_exchange_table(nb::handle type);
+/// The slots of the buffer protocol, for a class that own_view() knows.
+int get_buffer(PyObject* self, Py_buffer* out, int flags);
+void release_buffer(PyObject* self, Py_buffer* out);
+
+// dtype.cpp
+
+/// `numpy.dtype(dtype)`, which must not hold Python objects.
+nb::object dtype_argument(nb::handle dtype);
+DataType data_type_of(nb::handle dtype);
+std::int64_t itemsize_of(nb::handle dtype);
+/// None for an unknown type.
+nb::object dtype_of(const View& view);
+
+// layout.cpp
+
+/// NumPy's basic indexing, without new axes.
+std::vector<Index> indices_argument(nb::handle key, std::size_t ndim);
+Extents shape_argument(nb::handle shape, const char* name = "shape");
+nb::tuple numbers_object(StridedLayout::Numbers numbers);
+void bind_layout(nb::module_& m);
+
+// view.cpp
+
+/// Copies between any two arrays. A plain Buffer takes the shape and type of the other one.
+void copy_arrays(nb::handle destination, nb::handle source, const Stream& stream);
+void bind_array(nb::module_& m);
+
+}  // namespace cuspid::python

@@ -1,0 +1,126 @@
+#include "base/capture.hpp"
+#include "base/stream_state.hpp"
+#include "cuspid/error.hpp"
+#include "cuspid/native/text.hpp"
+#include "memory/pool_state.hpp"
+
+namespace cuspid {
+namespace {
+
+template <class Value>
+Value pool_attribute(CUmemoryPool pool, CUmemPool_attribute attribute) {
+  Value value = 0;
+  CUSPID_CU(cuMemPoolGetAttribute, pool, attribute, &value);
+  return value;
+}
+
+/// While a capture is open anywhere, the driver counts pool calls on other streams as unsafe and ends it.
+class PoolCallScope {
+ public:
+  explicit PoolCallScope(const Stream& stream) : stream_(stream) {
+    if (detail::any_capture_is_open()) [[unlikely]]
+      relaxed_.emplace();
+  }
+  [[nodiscard]] CUstream handle() const noexcept { return stream_.handle(); }
+
+ private:
+  detail::StreamScope stream_;
+  std::optional<detail::RelaxedCaptureScope> relaxed_;
+};
+
+}  // namespace
+
+namespace detail {
+
+std::unique_ptr<PoolState> PoolState::borrow(CUmemoryPool pool, std::optional<Location> location) {
+  auto state = std::make_unique<PoolState>(Origin::borrowed, location);
+  state->handle = pool;
+  return state;
+}
+
+std::unique_ptr<PoolState> PoolState::create(CUmemAllocationType type, std::optional<Location> location,
+                                             bool ipc_enabled, std::size_t max_size) {
+  auto state = std::make_unique<PoolState>(Origin::created, location, ipc_enabled, max_size);
+  CUmemPoolProps properties{};
+  properties.allocType = type;
+  properties.handleTypes = ipc_enabled ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE;
+  properties.location = driver_location(location);
+  properties.maxSize = max_size;
+  const RelaxedCaptureScope relaxed;
+  CUmemoryPool pool = nullptr;
+  CUSPID_CU(cuMemPoolCreate, &pool, &properties);
+  state->handle = pool;
+  return state;
+}
+
+PoolState::~PoolState() {
+  if (origin != Origin::borrowed && handle != nullptr) CUSPID_CU_RELEASE(cuMemPoolDestroy, handle);
+}
+
+int nearest_numa_node(const char* purpose) {
+  const Device device;
+  const int node = device.properties().host_numa_id();
+  if (node < 0)
+    fail<std::runtime_error>("Cannot determine host NUMA ID of device ", device.ordinal(), purpose);
+  return node;
+}
+
+}  // namespace detail
+
+MemoryPool::MemoryPool(std::unique_ptr<detail::PoolState> state) : state_(std::move(state)) {}
+MemoryPool::~MemoryPool() = default;
+
+Buffer MemoryPool::allocate(std::size_t size, const Stream& stream) {
+  if (is_mapped()) throw TypeMismatch("cannot allocate from a mapped IPC-enabled memory resource");
+  auto self = shared_from_this();
+  const PoolCallScope scope(stream);
+  if (stream.is_capturing()) {
+    throw std::runtime_error("a pool cannot allocate on a capturing stream; use GraphMemoryResource there");
+  }
+  CUdeviceptr address = 0;
+  if (const CUresult status =
+          CUSPID_CU_STATUS(cuMemAllocFromPoolAsync, &address, size, native(), scope.handle()))
+    detail::throw_allocation_error(status, "cuMemAllocFromPoolAsync", size, device_id(), state_->max_size);
+  return Buffer::adopt(reinterpret_cast<void*>(address), size, std::move(self), stream);
+}
+
+void MemoryPool::deallocate(void* data, std::size_t /*size*/, const Stream& stream) {
+  is_mapped() && data != nullptr ? state_->release_import(data, stream) : free(data, stream);
+}
+
+void MemoryPool::free(void* data, const Stream& stream) {
+  const PoolCallScope scope(stream);
+  if (data != nullptr) CUSPID_CU(cuMemFreeAsync, detail::device_pointer(data), scope.handle());
+}
+
+CUmemoryPool MemoryPool::native() const noexcept { return state_->handle; }
+std::optional<Location> MemoryPool::location() const noexcept { return state_->location; }
+bool MemoryPool::is_ipc_enabled() const noexcept { return state_->is_ipc_enabled; }
+bool MemoryPool::is_mapped() const noexcept { return state_->origin == detail::PoolState::Origin::imported; }
+bool MemoryPool::is_handle_owned() const noexcept {
+  return state_->origin != detail::PoolState::Origin::borrowed;
+}
+
+PoolAttributes MemoryPool::attributes() const {
+  const auto flag = [&](CUmemPool_attribute name) { return pool_attribute<int>(native(), name) != 0; };
+  const auto bytes = [&](CUmemPool_attribute name) { return pool_attribute<cuuint64_t>(native(), name); };
+  return {flag(CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES),
+          flag(CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC),
+          flag(CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES),
+          bytes(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD),
+          bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT),
+          bytes(CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH),
+          bytes(CU_MEMPOOL_ATTR_USED_MEM_CURRENT),
+          bytes(CU_MEMPOOL_ATTR_USED_MEM_HIGH)};
+}
+
+void MemoryPool::set_release_threshold(std::uint64_t bytes) {
+  CUSPID_CU(cuMemPoolSetAttribute, native(), CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &bytes);
+}
+
+void MemoryPool::trim(std::size_t keep) {
+  const detail::RelaxedCaptureScope relaxed;
+  CUSPID_CU(cuMemPoolTrimTo, native(), keep);
+}
+
+}  // namespace cuspid

@@ -1,0 +1,132 @@
+// The driver copies ordinary host memory through a pinned buffer on one thread, whose memcpy is several times
+// slower than the bus. Large copies are split here between threads that each have pinned chunks of their own.
+
+#include "memory/staging.hpp"
+
+#include <cstring>
+#include <future>
+#include <thread>
+
+#include "base/capture.hpp"
+#include "base/per_device.hpp"
+#include "base/stream_state.hpp"
+#include "cuspid/legacy_pinned_memory_resource.hpp"
+#include "memory/allocation.hpp"
+
+namespace cuspid::detail {
+namespace {
+
+constexpr std::size_t chunk_size = 2 << 20;
+constexpr std::size_t max_lanes = 8;
+constexpr std::size_t min_lane_size = 2 * chunk_size;  // Less does not pay for a thread.
+
+/// One thread's two chunks: the bus works on one while the thread works on the other.
+class StagingLane {
+ public:
+  explicit StagingLane(const Context& context)
+      : stream_(context),
+        memory_(std::make_shared<LegacyPinnedMemoryResource>()->allocate(2 * chunk_size, stream_)),
+        copied_{Event(context), Event(context)} {}
+
+  void upload(std::byte* device, const std::byte* host, std::size_t size) const {
+    for (std::size_t at = 0; at < size; at += chunk_size) {
+      const std::size_t length = std::min(chunk_size, size - at);
+      wait_for_chunk(at);
+      std::memcpy(chunk(at), host + at, length);
+      queue(device + at, chunk(at), length, at);
+    }
+    CUSPID_CU(cuStreamSynchronize, stream_.native());
+  }
+
+  void download(std::byte* host, const std::byte* device, std::size_t size) const {
+    const auto fetch = [&](std::size_t at) {
+      if (at < size) queue(chunk(at), device + at, std::min(chunk_size, size - at), at);
+    };
+    fetch(0);
+    for (std::size_t at = 0; at < size; at += chunk_size) {
+      fetch(at + chunk_size);
+      wait_for_chunk(at);
+      std::memcpy(host + at, chunk(at), std::min(chunk_size, size - at));
+    }
+  }
+
+ private:
+  static std::size_t slot(std::size_t at) { return at / chunk_size % 2; }
+  [[nodiscard]] std::byte* chunk(std::size_t at) const {
+    return static_cast<std::byte*>(memory_.native()) + slot(at) * chunk_size;
+  }
+  void wait_for_chunk(std::size_t at) const { CUSPID_CU(cuEventSynchronize, copied_[slot(at)].native()); }
+  void queue(void* to, const void* from, std::size_t length, std::size_t at) const {
+    CUSPID_CU(cuMemcpyAsync, device_pointer(to), device_pointer(from), length, stream_.native());
+    stream_.record(copied_[slot(at)]);
+  }
+
+  Stream stream_;
+  Buffer memory_;
+  std::array<Event, 2> copied_;
+};
+
+struct StagingArea {
+  std::mutex mutex;
+  std::vector<StagingLane> lanes;
+};
+
+void staged_copy(std::byte* to, const std::byte* from, std::size_t size, int device, bool is_upload,
+                 std::size_t lane_count) {
+  static auto& areas = *new PerDevice<std::unique_ptr<StagingArea>>;
+  StagingArea& area = *areas.get(device, [] { return std::make_unique<StagingArea>(); });
+  const native::HostUnlocked unlocked;
+  const std::scoped_lock lock(area.mutex);
+  const Context& context = primary_context(device);
+  while (area.lanes.size() < lane_count) {
+    const RelaxedCaptureScope relaxed;
+    area.lanes.emplace_back(context);
+  }
+  const std::size_t share = (size + lane_count * chunk_size - 1) / (lane_count * chunk_size) * chunk_size;
+  const auto run_lane = [&](std::size_t lane) {
+    const ContextScope scope(context);
+    const RelaxedCaptureScope relaxed;
+    const std::size_t at = lane * share;
+    const auto copy = is_upload ? &StagingLane::upload : &StagingLane::download;
+    (area.lanes[lane].*copy)(to + at, from + at, std::min(share, size - at));
+  };
+  std::vector<std::future<void>> helpers;  // Their destructors wait, should one of the lanes throw.
+  for (std::size_t lane = 1; lane * share < size; ++lane)
+    helpers.push_back(std::async(std::launch::async, run_lane, lane));
+  run_lane(0);
+  for (auto& helper : helpers) helper.get();
+}
+
+}  // namespace
+
+void wait_before_copying(const Stream& stream) {
+  if (stream.is_capturing()) {
+    throw std::runtime_error(
+        "a copy through ordinary host memory waits for its result, so it cannot run on a capturing stream");
+  }
+  stream.sync();
+}
+
+void copy_and_wait(void* destination, const void* source, std::size_t size, const Stream& stream) {
+  wait_before_copying(stream);
+  if (size == 0) return;
+  static const std::size_t usable_lanes =
+      std::min<std::size_t>(std::thread::hardware_concurrency(), max_lanes);
+  if (const std::size_t lanes = std::min(size / min_lane_size, usable_lanes); lanes > 1) {
+    const ArrayFacts to = locate(destination);
+    const ArrayFacts from = locate(source);
+    const bool is_upload = to.space == MemorySpace::device && from.space == MemorySpace::host;
+    const bool is_download = to.space == MemorySpace::host && from.space == MemorySpace::device;
+    // The lanes belong to the primary context, which may not see another context's memory.
+    const int device = is_upload ? to.device_id : from.device_id;
+    if ((is_upload || is_download) && stream.context() == primary_context(device)) {
+      return staged_copy(static_cast<std::byte*>(destination), static_cast<const std::byte*>(source), size,
+                         device, is_upload, lanes);
+    }
+  }
+  const StreamScope scope(stream);
+  CUSPID_CU(cuMemcpyAsync, device_pointer(destination), device_pointer(source), size, scope.handle());
+  CUSPID_CU(cuStreamSynchronize, scope.handle());
+}
+
+}  // namespace cuspid::detail
