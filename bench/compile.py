@@ -32,8 +32,9 @@ try:
     cuspid.core.Device().set_current()
 except RuntimeError:
     pass
+_, source, folder = sys.argv
 start = time.perf_counter()
-cuspid.compile(sys.argv[1], name_expressions=["sum<float>"], include_path=sys.argv[2], arch="sm_90", no_cache=True)
+cuspid.compile(source, name_expressions=["sum<float>"], include_path=folder, arch="sm_90", no_cache=True)
 print(1e3 * (time.perf_counter() - start))
 """
 numbers = itertools.count()

@@ -202,7 +202,8 @@ def test_ptx_programs_are_cached_and_threads_share_a_cache(project):
 
 SHORT_WAY = f"""
     import cuspid
-    code = cuspid.compile({"#include <v.h>" + KERNEL!r}, name_expressions=["fill<int>"], include_path="first", arch="sm_80")
+    source = {"#include <v.h>" + KERNEL!r}
+    code = cuspid.compile(source, name_expressions=["fill<int>"], include_path="first", arch="sm_80")
     print(code.symbol_mapping)
 """
 MAPPING = "{'fill<int>': b'_Z4fillIiEvPT_'}"

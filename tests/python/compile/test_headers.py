@@ -23,7 +23,7 @@ def test_the_toolkits_headers_and_cccl_need_no_options():
         #include <cuda_fp16.h>
         #include <cuda/std/cstdint>
         #include <cub/version.cuh>
-        extern "C" __global__ void widen(__half* x, cuda::std::int32_t* y) { *y = __half2int_rn(*x) + CUB_VERSION; }
+        __global__ void widen(__half* x, cuda::std::int32_t* y) { *y = __half2int_rn(*x) + CUB_VERSION; }
     """
     assert b"widen" in build(source).code
 

@@ -178,7 +178,8 @@ def test_the_drivers_linker_stands_in():
         joiner = Linker(caller, callee, options=LinkerOptions(max_register_count=32))
         x = cuspid.zeros(1, "float32")
         stream = cuspid.core.Device().default_stream
-        cuspid.core.launch(stream, cuspid.core.LaunchConfig(1, block=1), joiner.link("cubin").get_kernel("apply"), x, 2)
+        kernel = joiner.link("cubin").get_kernel("apply")
+        cuspid.core.launch(stream, cuspid.core.LaunchConfig(grid=1, block=1), kernel, x, 2)
         stream.sync()
         with pytest.raises(cuspid.CUDAError, match="(?s)Linker error log.*triple"):
             Linker(caller).link("cubin")

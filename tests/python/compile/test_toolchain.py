@@ -53,10 +53,11 @@ def test_the_wheels_of_cuda_12_compile_and_link_with_their_own_headers(cuda_12_w
             #include <cuda/std/cstdint>
             #include <mma.h>
             static_assert(__CUDACC_VER_MAJOR__ == 12 && CUDART_VERSION / 1000 == 12);
-            template <class T> __global__ void widen(T* x, cuda::std::int32_t* y) {{ *y = __half2int_rn(*x); }}
+            template <class T> __global__ void widen(T* x, cuda::std::int32_t* y) {{ *y = int(*x); }}
         '''
         ltoir = Program(source, "c++", dict(arch="sm_80")).compile("ltoir", ["widen<__half>"])
-        print(Linker(ltoir, options=dict(arch="sm_80", link_time_optimization=True)).link("cubin").symbol_mapping)
+        linker = Linker(ltoir, options=dict(arch="sm_80", link_time_optimization=True))
+        print(linker.link("cubin").symbol_mapping)
         print(_info.report())
     """
     mapping, *report = output_of(script).splitlines()

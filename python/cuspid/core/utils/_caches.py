@@ -206,7 +206,7 @@ def make_program_cache_key(
     extra_digest: bytes | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> bytes:
-    """The 32 bytes that stand for one compile. Without `extra_digest`, `Program.compile` uses the same key."""
+    """The 32 bytes that stand for one compile. Without `extra_digest`, it is `Program.compile`'s key."""
     code_type, target_type = code_type.lower(), target_type.lower()
     if code_type not in _TARGETS:
         raise ValueError(
@@ -214,7 +214,8 @@ def make_program_cache_key(
         )
     if target_type not in _TARGETS[code_type]:
         raise ValueError(
-            f"target_type={target_type!r} is not valid for code_type={code_type!r}, which has {_TARGETS[code_type]}"
+            f"target_type={target_type!r} is not valid for code_type={code_type!r}, "
+            f"which has {_TARGETS[code_type]}"
         )
     _refuse_as_cuda_core_does(code_type, options, extra_digest is not None)
     program = _core.Program(code, code_type, options, headers=headers)
