@@ -247,7 +247,7 @@ class CxxProgram final : public ProgramState {
 std::shared_ptr<ProgramState> make_cxx_program(std::string_view source, ProgramOptions options) {
   for (auto& [name, text] : options.headers) {
     require_no_nul(name, "the header name");
-    text = clean_text(text, "the header " + name);
+    text = clean_text(text, concat("the header ", name));
   }
   return std::make_shared<CxxProgram>(clean_text(source, "the source"), std::move(options));
 }

@@ -95,7 +95,7 @@ std::vector<Declaration> parse_declarations(std::string_view ptx) {
     if (token != ".entry") continue;
     const std::string_view symbol = tokens.next();
     if (auto parameters = parse_parameter_list(tokens); parameters && !symbol.empty()) {
-      declarations.push_back({{token.data(), tokens.position()}, symbol, *std::move(parameters)});
+      declarations.push_back({{token.begin(), tokens.position()}, symbol, *std::move(parameters)});
     }
   }
   return declarations;

@@ -26,7 +26,8 @@ struct ObjectCodeState {
   std::mutex mutex{};
   std::atomic<CUlibrary> library = nullptr;
   std::map<std::string, std::vector<Parameter>, std::less<>> declared{};
-  std::map<CUkernel, KernelState> kernels{};  // Kept so that asking again reuses the launch plan.
+  std::map<CUkernel, KernelState> kernels{};           // Kept so that asking again reuses the launch plan.
+  std::optional<std::vector<KernelState*>> by_name{};  // All the kernels, listed when first needed.
 
   ~ObjectCodeState() {
     if (library != nullptr) CUSPID_CU_RELEASE(cuLibraryUnload, library.load());
@@ -46,12 +47,16 @@ std::string kernel_symbol(CUkernel kernel) {
   return symbol;
 }
 
+Kernel share_kernel(const std::shared_ptr<detail::ObjectCodeState>& code, detail::KernelState& kernel) {
+  return {std::shared_ptr<detail::KernelState>(code, &kernel), kernel.handle};
+}
+
 Kernel kernel_of(const std::shared_ptr<detail::ObjectCodeState>& code, CUkernel handle,
                  const std::string& symbol) {
   const std::scoped_lock lock(code->mutex);
   detail::KernelState& state =
       code->kernels.try_emplace(handle, handle, symbol, code->declared[symbol]).first->second;
-  return {std::shared_ptr<detail::KernelState>(code, &state), handle};
+  return share_kernel(code, state);
 }
 
 const std::string& loadable_image(const ObjectCode& code) {
@@ -82,24 +87,44 @@ std::string symbol_for(const CodeInfo& info, std::string_view name) {
   return mapped != info.symbol_mapping.end() ? mapped->second : std::string(name);
 }
 
-Kernel kernel_by_source_name(const std::vector<Kernel>& kernels, std::string_view name) {
-  const auto count = std::ranges::count(kernels, name, &Kernel::name);
-  if (count == 1) return *std::ranges::find(kernels, name, &Kernel::name);
-  constexpr int most_listed = 20;
-  std::string list;
-  int listed = 0;
-  for (const Kernel& kernel : kernels) {
-    if (count > 0 && kernel.name() != name) continue;
-    if (++listed <= most_listed)
-      list += "\n  " + (count > 0 ? concat(kernel.symbol(), " is ", kernel.signature()) : kernel.name());
+/// The code must be loaded.
+const std::vector<detail::KernelState*>& kernels_by_name(
+    const std::shared_ptr<detail::ObjectCodeState>& code) {
+  if (const std::scoped_lock lock(code->mutex); code->by_name) return *code->by_name;
+  const detail::ContextScope scope(Device().context());
+  const detail::RelaxedCaptureScope relaxed;
+  unsigned count = 0;
+  CUSPID_CU(cuLibraryGetKernelCount, &count, code->library.load());
+  std::vector<CUkernel> handles(count);
+  if (count > 0) CUSPID_CU(cuLibraryEnumerateKernels, handles.data(), count, code->library.load());
+  std::vector<detail::KernelState*> kernels;
+  kernels.reserve(count);
+  for (CUkernel handle : handles) kernels.push_back(&kernel_of(code, handle, kernel_symbol(handle)).state());
+  std::ranges::sort(kernels, {}, [](const auto* kernel) { return std::tie(kernel->name, kernel->symbol); });
+  const std::scoped_lock lock(code->mutex);
+  return code->by_name ? *code->by_name : code->by_name.emplace(std::move(kernels));
+}
+
+Kernel kernel_by_source_name(const std::shared_ptr<detail::ObjectCodeState>& code, std::string_view name) {
+  const auto& all = kernels_by_name(code);
+  const auto namesakes = std::ranges::equal_range(
+      all, name, {}, [](const auto* kernel) { return std::string_view(kernel->name); });
+  if (namesakes.size() == 1) return share_kernel(code, *namesakes.front());
+
+  std::string message;
+  if (namesakes.empty()) {
+    constexpr std::size_t most_listed = 20;
+    message = concat("the code has no kernel named '", name,
+                     "' (a template must be listed in name_expressions). It has ", all.size(),
+                     all.size() > most_listed ? ", among them:" : ":");
+    for (std::size_t i = 0; i < std::min(all.size(), most_listed); ++i)
+      message += concat("\n  ", all[i]->name);
+  } else {
+    message = concat("'", name, "' names ", namesakes.size(), " kernels; ask for one by its symbol:");
+    for (auto* kernel : namesakes)
+      message += concat("\n  ", kernel->symbol, " is ", share_kernel(code, *kernel).signature());
   }
-  if (listed > most_listed) list += concat("\n  and ", listed - most_listed, " more");
-  detail::throw_status(
-      CUDA_ERROR_NOT_FOUND,
-      count > 0 ? concat("'", name, "' names ", count, " kernels; ask for one by its symbol:", list)
-                : concat("the code has no kernel named '", name,
-                         "' (a template must be listed in name_expressions). It has",
-                         list.empty() ? " none." : ":", list));
+  detail::throw_status(CUDA_ERROR_NOT_FOUND, message);
 }
 
 }  // namespace
@@ -162,25 +187,16 @@ Kernel ObjectCode::get_kernel(std::string_view name) const {
   const std::string symbol = symbol_for(info(), name);
   CUkernel handle = nullptr;
   const CUresult status = CUSPID_CU_STATUS(cuLibraryGetKernel, &handle, native(), symbol.c_str());
-  if (status == CUDA_ERROR_NOT_FOUND) return kernel_by_source_name(get_kernels(), name);
+  if (status == CUDA_ERROR_NOT_FOUND) return kernel_by_source_name(state_, name);
   detail::check(status, "cuLibraryGetKernel");
   return kernel_of(state_, handle, symbol);
 }
 
 std::vector<Kernel> ObjectCode::get_kernels() const {
   require_linked(type());
-  CUlibrary library = native();
-  const detail::ContextScope scope(Device().context());
-  const detail::RelaxedCaptureScope relaxed;
-  unsigned count = 0;
-  CUSPID_CU(cuLibraryGetKernelCount, &count, library);
-  std::vector<CUkernel> handles(count);
-  if (count > 0) CUSPID_CU(cuLibraryEnumerateKernels, handles.data(), count, library);
+  static_cast<void>(native());
   std::vector<Kernel> kernels;
-  kernels.reserve(count);
-  for (CUkernel handle : handles) kernels.push_back(kernel_of(state_, handle, kernel_symbol(handle)));
-  std::ranges::sort(kernels, {},
-                    [](const Kernel& kernel) { return std::tie(kernel.name(), kernel.symbol()); });
+  for (auto* kernel : kernels_by_name(state_)) kernels.push_back(share_kernel(state_, *kernel));
   return kernels;
 }
 

@@ -1,6 +1,7 @@
 #include "cuspid/native/library_search.hpp"
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -39,9 +40,13 @@ std::vector<std::string> sonames(const LibraryRow& row) {
 struct Candidate {
   std::filesystem::path file;  // A bare soname leaves the search to the system's loader.
   std::string found_via;
+
+  [[nodiscard]] bool is_cuda_13() const {
+    return file.native().ends_with(".13") || file.native().find("/cu13/") != std::string::npos;
+  }
 };
 
-std::vector<Candidate> candidates(const LibraryRow& row) {
+std::list<Candidate> candidates(const LibraryRow& row) {
   detail::Places places;
   if (row.origin != Origin::driver) {
     detail::add_wheel_places(places, concat("nvidia/cu13/lib ", row.wheel_folders));
@@ -53,7 +58,7 @@ std::vector<Candidate> candidates(const LibraryRow& row) {
     detail::add_cuda_path_places(places, row.root_folders);
     detail::add_system_toolkit_places(places, row.root_folders);
   }
-  std::vector<Candidate> files;
+  std::list<Candidate> files;
   for (const auto& [folder, via] : places) {
     for (const auto& soname : sonames(row)) files.push_back({folder / soname, via});
     // The one wheel whose library has no version in its name.
@@ -76,17 +81,14 @@ LoadedLibrary find_library(const LibraryRow& row) {
   for (const auto& dependency : detail::words(row.dependencies)) {
     try {
       load_library(dependency);
-    } catch (
-        const LibraryNotFound&) {  // NOLINT(bugprone-empty-catch): if this build needs it, dlopen says so.
+    } catch (const LibraryNotFound&) {
+      continue;  // If this build of the library needs it, dlopen will say so.
     }
   }
   auto files = candidates(row);
   const bool wants_cuda_12 = row.origin == Origin::compiler && driver_predates_cuda_13();
   if (wants_cuda_12) {
-    std::ranges::stable_partition(files, [](const Candidate& candidate) {
-      const std::string& path = candidate.file.native();
-      return !path.ends_with(".13") && path.find("/cu13/") == std::string::npos;
-    });
+    files.sort([](const Candidate& a, const Candidate& b) { return !a.is_cuda_13() && b.is_cuda_13(); });
   }
   std::string tried;
   for (const auto& [file, via] : files) {

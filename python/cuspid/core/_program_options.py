@@ -83,14 +83,11 @@ class ProgramOptions:
 
     def as_bytes(self, backend: str, target_type: str | None = None) -> list[bytes]:
         """The flags as the compiler `backend` gets them."""
-        flags: list[bytes]
         if backend.lower() == "nvrtc":
-            flags = _core.nvrtc_flags(self)
-        elif backend.lower() == "nvvm":
-            flags = _core.nvvm_flags(self, (target_type or "").lower() == "ltoir")
-        else:
-            raise ValueError(f"Unknown backend {backend!r}; it must be 'nvrtc' or 'nvvm'")
-        return flags
+            return list(_core.nvrtc_flags(self))
+        if backend.lower() == "nvvm":
+            return list(_core.nvvm_flags(self, (target_type or "").lower() == "ltoir"))
+        raise ValueError(f"Unknown backend {backend!r}; it must be 'nvrtc' or 'nvvm'")
 
     def __repr__(self) -> str:
         return f"ProgramOptions(name={self.name!r}, arch={self.arch!r})"

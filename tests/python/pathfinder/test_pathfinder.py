@@ -79,7 +79,8 @@ def test_libraries_come_from_wheels_conda_the_system_and_cuda_path_in_that_order
 @pytest.mark.cuspid_only
 def test_a_library_that_the_process_holds_is_reused(library, tmp_path):
     plant(library, tmp_path / WHEEL)
-    code = f"import ctypes; held = ctypes.CDLL({str(library)!r})\n{LOAD}\nprint(found._handle_uint == held._handle)"
+    code = f"import ctypes; held = ctypes.CDLL({str(library)!r})\n{LOAD}\n"
+    code += "print(found._handle_uint == held._handle)"
     assert search(code, tmp_path) == f"{library} was-already-loaded-from-elsewhere\nTrue"
 
 
@@ -142,9 +143,11 @@ def test_headers_tools_and_archives_are_found_under_cuda_path(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch(0o644 if name == "bin/nvprof" else 0o755)
     code = """
-headers, archive = pathfinder.locate_nvidia_header_directory("cudla"), pathfinder.locate_static_lib("cufft_static")
+headers = pathfinder.locate_nvidia_header_directory("cudla")
+archive = pathfinder.locate_static_lib("cufft_static")
 print(headers.abs_path, headers.found_via, archive.abs_path, archive.filename, archive.found_via)
-print(*map(pathfinder.find_nvidia_binary_utility, ["cuda-gdbserver", "nvprof"]), pathfinder.get_cuda_path_or_home())"""
+tools = map(pathfinder.find_nvidia_binary_utility, ["cuda-gdbserver", "nvprof"])
+print(*tools, pathfinder.get_cuda_path_or_home())"""
     assert search(code, CUDA_PATH=tmp_path).replace(str(tmp_path), "ROOT").splitlines() == [
         "ROOT/include CUDA_PATH ROOT/lib64/libcufft_static.a libcufft_static.a CUDA_PATH",
         "ROOT/bin/cuda-gdbserver None ROOT",
@@ -165,10 +168,11 @@ def test_the_toolkit_is_deduced_from_the_systems_runtime_without_loading_it(tmp_
 
 def test_missing_files_give_none_or_their_own_error():
     assert pathfinder.find_nvidia_header_directory("cupauliprop") is None
-    code = "try: pathfinder.find_bitcode_lib('nvshmem_device')\nexcept pathfinder.BitcodeLibNotFoundError as e: print(e)"
-    assert "libnvshmem_device.bc" in search(
-        "sys.path[:] = [p for p in sys.path if 'site-packages' not in p]\n" + code
-    )
+    code = """
+sys.path[:] = [folder for folder in sys.path if "site-packages" not in folder]
+try: pathfinder.find_bitcode_lib("nvshmem_device")
+except pathfinder.BitcodeLibNotFoundError as error: print(error)"""
+    assert "libnvshmem_device.bc" in search(code)
 
 
 def test_cuda_path_beats_cuda_home_with_a_warning(monkeypatch):
