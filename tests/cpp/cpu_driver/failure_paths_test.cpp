@@ -1,4 +1,6 @@
 #include "cpu_driver/failure_injection.hpp"
+#include "cuspid/copy.hpp"
+#include "cuspid/managed_memory.hpp"
 
 namespace cuspid::test {
 namespace {
@@ -32,6 +34,55 @@ TEST_F(FailurePaths, LoadingAndLaunching) {
     launch(stream(), {.grid = 1, .block = 2, .shmem_size = 64 << 10}, kernel, values);
     EXPECT_EQ(to_host(stream(), values), (std::vector{2, 3}));
     return std::tuple(kernel, values);
+  });
+}
+
+TEST_F(FailurePaths, EachKindOfResource) {
+  const std::vector<std::function<std::shared_ptr<MemoryResource>()>> makers{
+      [] { return std::make_shared<DeviceMemoryResource>(device(), DeviceMemoryResourceOptions{}); },
+      [] { return std::make_shared<PinnedMemoryResource>(PinnedMemoryResourceOptions{}); },
+      [] { return std::make_shared<ManagedMemoryResource>(ManagedMemoryResourceOptions{}); },
+      [] { return std::make_shared<LegacyPinnedMemoryResource>(); },
+      [] { return std::make_shared<CachingMemoryResource>(device().memory_resource()); }};
+  for (const auto& make : makers) {
+    SCOPED_TRACE(&make - makers.data());
+    expect_nothing_is_lost([&] {
+      const Buffer buffer = make()->allocate(64, stream());
+      buffer.fill(1, stream());
+      return buffer;
+    });
+  }
+}
+
+TEST_F(FailurePaths, ACacheThatServesTwoStreams) {
+  const Stream other = device().create_stream();
+  expect_nothing_is_lost([&] {
+    const auto cache = std::make_shared<CachingMemoryResource>(device().memory_resource());
+    cache->allocate(64, stream()).close();
+    return std::tuple(cache->allocate(64, other), cache->allocate(4096, other));
+  });
+}
+
+TEST_F(FailurePaths, PinningAndBatches) {
+  std::vector<std::byte> host(64);
+  expect_nothing_is_lost([&] {
+    const std::vector sources{Buffer::pin(host, stream()), device().allocate(64, stream())};
+    const auto managed = std::make_shared<ManagedMemoryResource>();
+    const std::vector targets{managed->allocate(64, stream()), managed->allocate(64, stream())};
+    copy_batch(stream(), sources, targets);
+    ManagedBuffer(targets[0]).prefetch(Location::host(), stream());
+    return std::tuple(sources, targets);
+  });
+}
+
+TEST_F(FailurePaths, AStridedCopy) {
+  std::vector<int> host(6);
+  expect_nothing_is_lost([&] {
+    const Array array = Array::empty(stream(), {3, 2}, DataType::of<int>());
+    const StridedMemoryView rows = StridedMemoryView::of_host(std::span(host), Extents{2, 3});
+    array.view().copy_from(rows.view(rows.layout().permuted({1, 0})), stream());
+    stream().sync();
+    return array;
   });
 }
 
