@@ -147,7 +147,7 @@ class Planner:
         if "" in rules:
             steps.append(rules[""](Site(call, len(parameters), parameters[0])))
 
-        counts = [p for p in parameters if re.search("^(num|nb)[A-Z]|^count$|Count$|Rank$", p.name)]
+        counts = [p for p in parameters if re.search("^(num|nb)[A-Z]|^count$|Count$|cnt$|Rank$", p.name)]
         for count in (p for p in counts if p.name not in call.counts):
             for other, step in zip(parameters, steps, strict=False):
                 if other not in counts and other.name not in rules and step[0] != "@value":

@@ -40,7 +40,7 @@ def _count_name(values: Values, record: Record, field: Field) -> str | None:
             return counts[key]
     if isinstance(field.type, Array):
         return None
-    raise Uncovered(f"{record.name}.{field.name} is a pointer that no row of field_counts covers")
+    raise Uncovered("no row of field_counts covers this pointer")
 
 
 def _is_array_pointer(values: Values, field: Field) -> bool:
@@ -58,7 +58,7 @@ def _field_type(values: Values, record: Record, field: Field) -> ValueType:
         if name := _count_name(values, record, field):
             counter = record.find(name)
             if counter is None:
-                raise Uncovered(f"{record.name} has no field {name} to count {field.name}")
+                raise Uncovered(f"there is no field {name} to count it")
             count = (library.field_name(name), counter.offset - field.offset, size_of(counter.type))
         spec = ("@array_pointer", item.spec, *count)
         return ValueType(spec, f"list[{item.read_as}]", f"Sequence[{item.set_from}]")
@@ -72,6 +72,16 @@ def _field_type(values: Values, record: Record, field: Field) -> ValueType:
             return ValueType(("@fixed_text", ctype.length, text.spec), text.read_as, text.set_from)
         return ValueType(("@fixed_bytes", ctype.length), "_builtins.bytes", "Buffer")
     return values.of(ctype)
+
+
+def uncovered_fields(values: Values, headers: Headers) -> Iterator[str]:
+    for record in headers.types:
+        if isinstance(record, Record) and values.has_class(record):
+            for field in record.fields:
+                try:
+                    _field_type(values, record, field)
+                except Uncovered as error:
+                    yield f"{record.name}: field {field.name}: {error}"
 
 
 def status_classes(values: Values, headers: Headers) -> Iterator[Entry]:
@@ -146,7 +156,7 @@ def _member_name(values: Values, c_name: str, short: str) -> str:
 def raising_classes(values: Values, headers: Headers) -> Iterator[Entry]:
     """For a library that raises, whose names drop their prefixes."""
     library = values.library
-    own = [named for named in headers.types if re.match(library.prefix, values.public.get(named, named.name))]
+    own = list(filter(values.has_class, headers.types))
     enums = [named for named in own if isinstance(named, Enum)]
     numbers = {member: value for enum in enums for member, value in enum.members.items()} | headers.constants
     for macro, value in headers.constants.items():

@@ -37,7 +37,7 @@ class _Reader:
             *(f"-I{folder}" for folder in self.folders),
             *(f"-isystem{folder}" for folder in system),
         ]
-        self.flags += ["-ferror-limit=0", "-w", *(f"-D{name}" for name in library.defines)]
+        self.flags += ["-ferror-limit=0", "-w"]
         self.source = "".join(f"#include <{name}>\n" for name in (*library.interop_headers, *library.headers))
         self.known: dict[str, model.Named] = {}
         self.types: list[model.Named] = []
@@ -104,9 +104,14 @@ class _Reader:
             name,
             (_unversioned(cursor.spelling), max(legacy), max(matching)[0]) if legacy else (cursor.spelling,),
             self.convert(cursor.result_type),
-            tuple(model.Parameter(item.spelling, self.convert(item.type)) for item in cursor.get_arguments()),
+            tuple(self.parameter(item, cursor.raw_comment or "") for item in cursor.get_arguments()),
             cursor.type.spelling.replace("_Bool", "bool"),
         )
+
+    def parameter(self, cursor: Any, comment: str) -> model.Parameter:
+        description = re.search(rf"[\\@]param\S*\s+{cursor.spelling}\b(.*)", comment)
+        is_array = description and re.search(r"(?i)^\W*array\b|\b(array|list) of\b|\b(an|output) array\b", description[1])
+        return model.Parameter(cursor.spelling, self.convert(cursor.type), bool(is_array))
 
     def evaluate(self, macros: list[str]) -> dict[str, int]:
         """The macros that the compiler takes for integer constants."""

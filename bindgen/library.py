@@ -32,7 +32,6 @@ class Library:
     # If so, it has exceptions and snake_case names, and its handles are ints. Otherwise status tuples.
     raises: bool = False
     interop_headers: tuple[str, ...] = ()  # From bindgen/interop, for headers that expect them included.
-    defines: tuple[str, ...] = ()
     drops_versions: bool = True  # Whether cuMemAlloc_v2 goes by the macro cuMemAlloc.
     omitted: str = NOTHING  # Functions.
     keeps_gil: str = NOTHING  # Functions that take no lock and are quicker than releasing the GIL.

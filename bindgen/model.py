@@ -82,6 +82,7 @@ Named = Enum | Record | Typedef
 class Parameter:
     name: str
     type: CType
+    is_described_as_array: bool  # By the comment on its function.
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bindgen.calls import Planner
-from bindgen.classes import raising_classes, status_classes
+from bindgen.classes import raising_classes, status_classes, uncovered_fields
 from bindgen.entries import Entry
 from bindgen.library import Library
 from bindgen.model import Headers, Uncovered
@@ -20,16 +20,17 @@ class Module:
 
 
 def bind(library: Library, headers: Headers) -> Module:
-    """Raises Uncovered with every function that lacks a rule."""
+    """Raises Uncovered with every function and field that lacks a rule."""
     values = Values(library, headers)
-    entries = list((raising_classes if library.raises else status_classes)(values, headers))
     planner = Planner(values, headers, by_default)
-    problems = []
+    problems = list(uncovered_fields(values, headers))
+    functions = []
     for function in headers.functions:
         try:
-            entries.append(planner.plan(function))
+            functions.append(planner.plan(function))
         except Uncovered as error:
             problems.append(f"{function.name}: {error}")
     if problems:
         raise Uncovered("\n".join(problems))
+    entries = [*(raising_classes if library.raises else status_classes)(values, headers), *functions]
     return Module(library, headers, {entry.name: entry for entry in entries}, planner.used_rows)

@@ -40,6 +40,8 @@ def by_default(site: Site) -> Spec:
         )
     if not isinstance(ctype, Pointer) or values.is_opaque(ctype):
         return _value(site, values.of(ctype))
+    if site.parameter.is_described_as_array:
+        raise Uncovered("the header describes it as an array")
     is_struct = isinstance(resolved(ctype.target), Record)
     if ctype.to_const:
         if is_primitive(ctype.target, "char"):

@@ -47,7 +47,6 @@ NVJITLINK = Library(
     module="nvjitlink",
     headers=("nvJitLink.h",),
     own_headers="nvJitLink.h",
-    defines=("NVJITLINK_NO_INLINE",),
     prefix="nvJitLink",
     status="nvJitLinkResult",
     raises=True,

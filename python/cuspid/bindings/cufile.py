@@ -3,7 +3,6 @@
 import os
 
 from cuspid._errors import StatusError
-from cuspid.bindings import _engine
 from cuspid.bindings._internal._module import Module
 from cuspid.bindings.driver import CUresult as pyCUresult
 
@@ -29,6 +28,8 @@ class cuFileError(StatusError):
 
 def op_status_error(status: int) -> str:
     """The description of an OpError."""
+    from cuspid.bindings import _engine
+
     return _engine.cufile_status_text(status)
 
 
