@@ -110,7 +110,9 @@ class _Reader:
 
     def parameter(self, cursor: Any, comment: str) -> model.Parameter:
         description = re.search(rf"[\\@]param\S*\s+{cursor.spelling}\b(.*)", comment)
-        is_array = description and re.search(r"(?i)^\W*array\b|\b(array|list) of\b|\b(an|output) array\b", description[1])
+        is_array = description and re.search(
+            r"(?i)^\W*array\b|\b(array|list) of\b|\b(an|output) array\b", description[1]
+        )
         return model.Parameter(cursor.spelling, self.convert(cursor.type), bool(is_array))
 
     def evaluate(self, macros: list[str]) -> dict[str, int]:

@@ -72,7 +72,9 @@ class Values:
 
     def has_class(self, named: Named) -> bool:
         """False for what a library that raises only borrows from other headers."""
-        return not self.library.raises or bool(re.match(self.library.prefix, self.public.get(named, named.name)))
+        return not self.library.raises or bool(
+            re.match(self.library.prefix, self.public.get(named, named.name))
+        )
 
     def class_name(self, named: Named) -> str:
         if self.library.raises:

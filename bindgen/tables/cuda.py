@@ -142,6 +142,7 @@ RULES: dict[str, dict[str, Rule]] = {
     "HostAlloc": {"pHost": out},
     "(Mem)?HostRegister": {"p|ptr": memory("bytesize|size", only_read=True)},
     "MipmappedArrayCreate|MallocMipmappedArray": {"pHandle": out, "pMipmappedArrayDesc|desc": struct},
+    "ArrayCreate": {"pAllocateArray": struct},
     "ArrayGetInfo": {"desc|extent": out},
     "Memcpy.*": {"(src|dst)Host": memory("ByteCount")},
     "MemSetAccess|MemPoolSetAccess": {"desc|map|descList": array("count")},

@@ -26,6 +26,7 @@ CUFILE = Library(
             "nr": items_in_memory(),
             "iocbp": recipe("BatchEvents", "=nr", takes="Address", options=(("@class", "IOEvents"),)),
         },
+        "SetParameterString": {"desc_str": recipe("TextOrAddress", takes="str | Address")},
         "GetParameterString": {"desc_str": out_text("len")},
     },
     omitted="cufileop_status_error",  # Inline; cufile.py has it.

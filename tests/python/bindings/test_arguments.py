@@ -14,7 +14,10 @@ pytestmark = pytest.mark.cuspid_only
 
 NODE = driver.CUgraphNode(1)
 SET_POOL = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-LOG, LOG_SIZE = driver.CUjit_option.CU_JIT_INFO_LOG_BUFFER, driver.CUjit_option.CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES
+LOG, LOG_SIZE = (
+    driver.CUjit_option.CU_JIT_INFO_LOG_BUFFER,
+    driver.CUjit_option.CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@ import pytest
 
 from support import target
 
-nvrtc, nvvm, nvjitlink, nvfatbin = (target(f"bindings.{name}") for name in ("nvrtc", "nvvm", "nvjitlink", "nvfatbin"))
+nvrtc, nvvm, nvjitlink, nvfatbin = (
+    target(f"bindings.{name}") for name in ("nvrtc", "nvvm", "nvjitlink", "nvfatbin")
+)
 
 PTX = b".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry nothing() { ret; }\n\0"
 IR = b"""
@@ -63,7 +65,9 @@ def test_nvrtc_fills_even_a_bytes_object(program, kind):
 
 @pytest.mark.cuspid_only
 def test_nvrtc_refuses_a_short_buffer(program):
-    with pytest.raises(ValueError, match=f"10 bytes, but the call needs {ok(nvrtc.nvrtcGetCUBINSize(program))}"):
+    with pytest.raises(
+        ValueError, match=f"10 bytes, but the call needs {ok(nvrtc.nvrtcGetCUBINSize(program))}"
+    ):
         nvrtc.nvrtcGetCUBIN(program, b" " * 10)
 
 

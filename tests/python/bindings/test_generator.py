@@ -17,10 +17,12 @@ from bindgen.module import bind
 from bindgen.rules import array
 from bindgen.tables import LIBRARIES, NVRTC
 from bindgen.values import Values
+from support import ON_CPU_DEVICE, target
 
-from support import target
-
-pytestmark = pytest.mark.cuspid_only
+pytestmark = [
+    pytest.mark.cuspid_only,
+    pytest.mark.skipif(ON_CPU_DEVICE, reason="is the same on every device; CUSPID_DEVICE=gpu runs it"),
+]
 
 each_library = pytest.mark.parametrize("library", LIBRARIES, ids=lambda library: library.module)
 
@@ -67,7 +69,9 @@ def facts(module):
             yield f"sizeof({named.name}) == {python.sizeof(getattr(python, named.name))}"
     for name, pattern in library.macro_enums.items():
         macros = [macro for macro in module.headers.constants if re.fullmatch(pattern, macro)]
-        yield from (f"{macro} == {int(value)}u" for macro, value in zip(macros, getattr(python, name), strict=False))
+        yield from (
+            f"{macro} == {int(value)}u" for macro, value in zip(macros, getattr(python, name), strict=False)
+        )
     if not library.raises:
         yield from (f"(long long)({name}) == {getattr(python, name)}" for name in module.headers.constants)
 
@@ -104,12 +108,16 @@ def test_the_driver_is_asked_for_the_version_that_the_header_declares(generated)
 
 @pytest.mark.parametrize("library", LIBRARIES[:3], ids=lambda library: library.module)
 def test_the_tables_serve_another_version_of_the_headers(library, generate, generated, header_folders):
-    older = [version for version in header_folders if 13000 <= version < target("bindings.driver").CUDA_VERSION]
+    older = [
+        version for version in header_folders if 13000 <= version < target("bindings.driver").CUDA_VERSION
+    ]
     if not older or not (header_folders[older[0]] / library.headers[0]).exists():
         pytest.skip("needs the headers of an earlier CUDA 13, in /usr/local/cuda or CUSPID_OTHER_HEADERS")
 
     def shapes(module):
-        return {name: entry.shape for name, entry in module.entries.items() if isinstance(entry, BoundFunction)}
+        return {
+            name: entry.shape for name, entry in module.entries.items() if isinstance(entry, BoundFunction)
+        }
 
     then, now = shapes(generate(library, header_folders[older[0]])), shapes(generated(library.module))
     assert len(then) > 0.8 * len(now)

@@ -81,7 +81,12 @@ def test_macros_are_ints():
 
 def test_an_enum_member_is_an_int_with_a_name():
     member = driver.CUresult.CUDA_ERROR_INVALID_VALUE
-    assert (member.name, member.value, member | 2, type(member | 2)) == ("CUDA_ERROR_INVALID_VALUE", 1, 3, int)
+    assert (member.name, member.value, member | 2, type(member | 2)) == (
+        "CUDA_ERROR_INVALID_VALUE",
+        1,
+        3,
+        int,
+    )
     assert repr(member) == str(member) == "<CUresult.CUDA_ERROR_INVALID_VALUE: 1>"
     assert driver.CUresult(1) is member is pickle.loads(pickle.dumps(member))
     assert member in driver.CUresult
@@ -160,7 +165,9 @@ def test_ptx_versions():
 
 
 @pytest.mark.cpu_device
-@pytest.mark.parametrize(("version", "disabled", "count"), [("12.8", "", 1), ("12.8", "1", 0), ("13.0", "", 0)])
+@pytest.mark.parametrize(
+    ("version", "disabled", "count"), [("12.8", "", 1), ("12.8", "1", 0), ("13.0", "", 0)]
+)
 def test_an_older_major_version_of_the_driver_is_warned_of_once(version, disabled, count):
     script = """
         import warnings
@@ -171,5 +178,8 @@ def test_an_older_major_version_of_the_driver_is_warned_of_once(version, disable
             bindings.utils.warn_if_cuda_major_version_mismatch()
         print(sum(warning.category is UserWarning for warning in caught))
     """
-    environment = {"CUSPID_CPU_DRIVER_VERSION": version, "CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING": disabled}
+    environment = {
+        "CUSPID_CPU_DRIVER_VERSION": version,
+        "CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING": disabled,
+    }
     assert output_of(script, **environment) == str(count)

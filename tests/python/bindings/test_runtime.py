@@ -93,7 +93,10 @@ def test_a_graph_runs_a_kernel_of_a_library(memory):
 def test_the_address_of_a_free_node_is_an_output(device):
     params, graph = runtime.cudaMemAllocNodeParams(), ok(runtime.cudaGraphCreate(0))
     params.poolProps.allocType = runtime.cudaMemAllocationType.cudaMemAllocationTypePinned
-    params.poolProps.location.type, params.bytesize = runtime.cudaMemLocationType.cudaMemLocationTypeDevice, 64
+    params.poolProps.location.type, params.bytesize = (
+        runtime.cudaMemLocationType.cudaMemLocationTypeDevice,
+        64,
+    )
     allocation = ok(runtime.cudaGraphAddMemAllocNode(graph, None, 0, params))
     free = ok(runtime.cudaGraphAddMemFreeNode(graph, [allocation], 1, params.dptr))
     assert ok(runtime.cudaGraphMemFreeNodeGetParams(free)) == params.dptr != 0

@@ -34,7 +34,11 @@ def test_a_struct_is_zeroed_or_a_view():
 
 
 def test_typedefs_form_a_chain():
-    assert driver.CUmemLocation.__mro__[:3] == (driver.CUmemLocation, driver.CUmemLocation_v1, driver.CUmemLocation_st)
+    assert driver.CUmemLocation.__mro__[:3] == (
+        driver.CUmemLocation,
+        driver.CUmemLocation_v1,
+        driver.CUmemLocation_st,
+    )
 
 
 def test_the_repr_has_a_line_for_each_field():
@@ -90,7 +94,7 @@ def test_fields_read_as_their_classes():
 
 def test_text_is_cut_and_opaque_bytes_are_whole():
     prop, handle = runtime.cudaDeviceProp(), driver.CUipcMemHandle()
-    prop.name = b"card"
+    prop.name = b"card".ljust(256, b"\0")
     handle.reserved = b"a\0b".ljust(64, b"\1")
     assert (prop.name, handle.reserved[:4], prop.uuid.bytes) == (b"card", b"a\0b\1", bytes(16))
     with pytest.raises(ValueError, match="length must be 64, is 3"):
@@ -110,12 +114,24 @@ def test_a_fixed_array_reads_as_a_copy():
 @pytest.mark.parametrize(
     ("cls", "field", "value", "error", "words"),
     [
-        ("CUmemLocation", "id", 2**31, OverflowError, "id: 2147483648 is outside the range -2147483648 to 2147483647"),
+        (
+            "CUmemLocation",
+            "id",
+            2**31,
+            OverflowError,
+            "id: 2147483648 is outside the range -2147483648 to 2147483647",
+        ),
         ("CUextent3D", "width", -1, OverflowError, "-1 is outside the range 0 to 18446744073709551615"),
         ("CUextent3D", "width", "1", TypeError, "width: expected an integer, not str"),
         ("CUmemLocation", "type", None, TypeError, "not NoneType"),
         ("CUaccessPolicyWindow", "hitRatio", 1e39, OverflowError, "beyond the largest float"),
-        ("CUaccessPolicyWindow", "base_ptr", 1.0, TypeError, "expected an address, a buffer or None, not float"),
+        (
+            "CUaccessPolicyWindow",
+            "base_ptr",
+            1.0,
+            TypeError,
+            "expected an address, a buffer or None, not float",
+        ),
         ("CUaccessPolicyWindow", "base_ptr", np.zeros(4)[::2], ValueError, "not contiguous"),
         ("CUDA_TEXTURE_DESC", "borderColor", [1, 2, 3], ValueError, "length must be 4, is 3"),
         ("CUDA_TEXTURE_DESC", "borderColor", [1, 2, 3, "4"], TypeError, "expected a number, not str"),

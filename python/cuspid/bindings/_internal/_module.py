@@ -42,10 +42,10 @@ class Module:
         if name in self._namespace:
             return self._namespace[name]
         if name == "__all__":
-            written = [
-                key for key, value in self._namespace.items() if callable(value) and value is not Module
-            ]
-            return [key for key in {**dict.fromkeys(written), **self.rows} if not key.startswith("_")]
+            written = [key for key, value in list(self._namespace.items()) if callable(value)]
+            return sorted(
+                {key for key in (*written, *self.rows) if key[0] != "_"} - {"Module", "StatusError"}
+            )
         row = None if name.startswith("__") else self.rows.get(name)
         if row is None:
             raise AttributeError(f"module {self._path!r} has no attribute {name!r}")

@@ -237,6 +237,12 @@ class FieldValues(Recipe):
         return records
 
 
+class TextOrAddress(Recipe):
+    def make(self, value: Any) -> Any:
+        text = value.encode() if isinstance(value, str) else value
+        return text if text is None or hasattr(text, "__index__") else bytes(memoryview(text)) + b"\0"
+
+
 class BatchEvents(Recipe):
     """cuFile's array of events, whose length is in the cell at `count`."""
 

@@ -205,9 +205,13 @@ class RecordArray(_Records):
     __slots__ = ()
 
     def __new__(cls, size: int = 1) -> Self:
+        return _engine.allocate(cls, cls._bytes_for(size))
+
+    @classmethod
+    def _bytes_for(cls, size: int) -> int:
         if not 0 <= operator.index(size) < 2**32:
             raise ValueError(f"size is {size}, but must be from 0 to {2**32 - 1}")
-        return _engine.allocate(cls, operator.index(size) * cls._layout[0])
+        return operator.index(size) * cls._layout[0]
 
     @staticmethod
     def _members(module: Module, fields: Any) -> dict[str, Any]:
@@ -217,7 +221,7 @@ class RecordArray(_Records):
     @classmethod
     def from_ptr(cls, ptr: int, size: int = 1, readonly: bool = False) -> Self:
         """A view of the `size` structs at `ptr`."""
-        return cls._at(ptr, size * cls._layout[0], None, readonly)
+        return cls._at(ptr, cls._bytes_for(size), None, readonly)
 
     def _part(self, start: int, length: int) -> Self:
         size = self._layout[0]

@@ -39,7 +39,7 @@ def require(module: str, name: str, *versions: int) -> int:
         address = _runtime_symbol(name) if module == "runtime" else library_symbol(module, name)
     if address:
         return address
-    if module in ("driver", "nvrtc") and _engine.on_cpu_device():
+    if module == "nvrtc" and _engine.on_cpu_device():
         reason = "the CPU device does not have it"
     elif module == "driver":
         reason = f"it needs a driver for CUDA {versions[0] // 1000}.{versions[0] % 1000 // 10} or later"
