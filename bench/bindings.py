@@ -29,7 +29,7 @@ CALLS = (
     "cuPointerGetAttribute(memory_type, pointer)",
     "cuModuleGetFunction(module, b'take')",
     "cuFuncGetAttribute(registers, function)",
-    "cuTensorMapEncodeTiled(float32, 2, address, shape, strides, box, steps, plain, unswizzled, unpromoted, unfilled)",
+    "cuTensorMapEncodeTiled(float32, 2, address, shape, strides, box, steps, plain, linear, no_l2, no_fill)",
     "cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, ((address, address, 1, 2.0), types), 0)",
 )
 OTHERS = (
@@ -59,9 +59,9 @@ def operands(api: ModuleType, handles: dict[str, int]) -> dict[str, Any]:
         "box": [api.cuuint32_t(8)] * 2,
         "steps": [api.cuuint32_t(1)] * 2,
         "plain": api.CUtensorMapInterleave(0),
-        "unswizzled": api.CUtensorMapSwizzle(0),
-        "unpromoted": api.CUtensorMapL2promotion(0),
-        "unfilled": api.CUtensorMapFloatOOBfill(0),
+        "linear": api.CUtensorMapSwizzle(0),
+        "no_l2": api.CUtensorMapL2promotion(0),
+        "no_fill": api.CUtensorMapFloatOOBfill(0),
     }
 
 

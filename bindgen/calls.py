@@ -150,9 +150,9 @@ class Planner:
         counts = [p for p in parameters if re.search("^(num|nb)[A-Z]|^count$|Count$|cnt$|Rank$", p.name)]
         for count in (p for p in counts if p.name not in call.counts):
             for other, step in zip(parameters, steps, strict=False):
-                if other not in counts and other.name not in rules and step[0] != "@value":
-                    if isinstance(other.type, Pointer):
-                        raise Uncovered(f"parameter {other.name} may be an array of {count.name} items")
+                is_assumed = other.name not in rules and step[0] != "@value" and other not in counts
+                if is_assumed and isinstance(other.type, Pointer):
+                    raise Uncovered(f"parameter {other.name} may be an array of {count.name} items")
         order = (*_PREPARED_FIRST, *(step[0] for step in steps))
         return sorted(steps, key=lambda step: order.index(step[0]))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from clang.cindex import CursorKind, Diagnostic, Index, TranslationUnit, TypeKind
+from clang.cindex import CursorKind, Diagnostic, Index, TranslationUnit, TypeKind  # type: ignore[import-untyped]
 
 from bindgen import model
 from bindgen.library import Library

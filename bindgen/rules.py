@@ -52,8 +52,9 @@ def by_default(site: Site) -> Spec:
         written = [p for p in function.parameters if isinstance(p.type, Pointer) and not p.type.to_const]
         if re.search("Get|Export", function.name) and len(written) == 1:
             return request()(site) if values.library.raises else out(site)
-    elif not isinstance(ctype.target, Pointer) or values.is_opaque(ctype.target):
-        if re.search(_GIVING, function.name) and not is_primitive(ctype.target, "void", "char"):
+    elif re.search(_GIVING, function.name) and not is_primitive(ctype.target, "void", "char"):
+        is_pointer = isinstance(ctype.target, Pointer) and not values.is_opaque(ctype.target)
+        if not is_pointer:
             return out(site)
     raise Uncovered("no rule covers this pointer")
 

@@ -115,8 +115,8 @@ class Values:
                 )
             case Array(item, length):
                 inner = self.of(item)
-                spec = ("@fixed_array", inner.spec, length)
-                return ValueType(spec, f"list[{inner.read_as}]", f"Sequence[{inner.set_from}]")
+                whole = ("@fixed_array", inner.spec, length)
+                return ValueType(whole, f"list[{inner.read_as}]", f"Sequence[{inner.set_from}]")
             case Pointer(target, to_const=True) if is_primitive(target, "char"):
                 return self.text()
             case Pointer() if self.is_opaque(ctype):

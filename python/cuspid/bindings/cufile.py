@@ -1,4 +1,4 @@
-"""cuFile, for GPUDirect Storage. Handles are ints, structs go by address, and a failure raises cuFileError."""
+"""cuFile, for GPUDirect Storage. Handles are ints, structs go by address, and failures raise."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The CUDA runtime API, from libcudart.so.13. Each function returns a tuple of a cudaError_t and its outputs."""
+"""The CUDA runtime API, from libcudart.so.13. Each function returns a cudaError_t and its outputs."""
 
 from __future__ import annotations
 

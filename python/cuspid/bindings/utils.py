@@ -106,9 +106,9 @@ def warn_if_cuda_major_version_mismatch() -> None:
     built, installed = driver.CUDA_VERSION // 1000, version // 1000
     if installed < built:
         warnings.warn(
-            f"cuspid.bindings was built for CUDA major version {built}, but the driver only supports up to CUDA "
-            f"{installed}, so newer functions will not be found. Set CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING=1 "
-            "to hide this warning.",
+            f"cuspid.bindings was built for CUDA major version {built}, but the driver only supports up "
+            f"to CUDA {installed}, so newer functions will not be found. Set "
+            "CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING=1 to hide this warning.",
             UserWarning,
             stacklevel=2,
         )

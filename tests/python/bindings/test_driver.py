@@ -386,8 +386,10 @@ def test_coredump_settings_are_paths_or_bools():
         from {TARGET}.bindings import driver
         Setting = driver.CUcoredumpSettings
         driver.cuInit(0)
-        for setting, value in ((Setting.CU_COREDUMP_FILE, b"core dump"), (Setting.CU_COREDUMP_TRIGGER_HOST, False)):
-            print(int(*driver.cuCoredumpSetAttributeGlobal(setting, value)), driver.cuCoredumpGetAttributeGlobal(setting)[1])
+        values = {{Setting.CU_COREDUMP_FILE: b"core dump", Setting.CU_COREDUMP_TRIGGER_HOST: False}}
+        for setting, value in values.items():
+            (status,) = driver.cuCoredumpSetAttributeGlobal(setting, value)
+            print(int(status), driver.cuCoredumpGetAttributeGlobal(setting)[1])
     """
     assert output_of(script).splitlines() == ["0 b'core dump'", "0 False"]
 

@@ -39,7 +39,8 @@ def test_importing_opens_no_library_and_handles_need_no_engine():
         from cuspid.bindings import cufile, driver, nvjitlink, nvml, nvrtc, runtime
         runtime.cudaStream_t(1), runtime.cudaError_t(0), nvml.NotSupportedError
         maps = open("/proc/self/maps").read()
-        print([name for name in ("libcuda", "libnv", "libcufile", "cuspid_cpu", "_engine", "numpy") if name in maps])
+        unwanted = ("libcuda", "libnv", "libcufile", "cuspid_cpu", "_engine", "numpy")
+        print([name for name in unwanted if name in maps])
     """
     assert output_of(script) == "[]"
 

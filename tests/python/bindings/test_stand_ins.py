@@ -1,4 +1,4 @@
-"""NVML's setters, and the paths of NVML and cuFile that need special hardware, against libraries made here."""
+"""NVML's setters, and the paths of NVML and cuFile that need special hardware, against stand-ins."""
 
 import importlib
 from pathlib import Path

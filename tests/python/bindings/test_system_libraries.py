@@ -77,7 +77,8 @@ def test_cufile_reads_into_device_memory(in_scratch, tmp_path):
         driver.cuInit(0)
         driver.cuCtxSetCurrent(driver.cuDevicePrimaryCtxRetain(0)[1])
         description, memory, host = cufile.Descr(), driver.cuMemAlloc(4096)[1], bytearray(4)
-        description.type, description.handle.fd = cufile.FileHandleType.OPAQUE_FD, os.open("data", os.O_RDONLY)
+        description.type = cufile.FileHandleType.OPAQUE_FD
+        description.handle.fd = os.open("data", os.O_RDONLY)
         try:
             cufile.driver_open()
             handle = cufile.handle_register(description.ptr)

@@ -236,14 +236,14 @@ class RecordArray(_Records):
         return (self._part(index, 1) for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
-        """A view of one record or a slice, or by name of a field's column. Other keys are NumPy's, and copy."""
+        """A view of a record, a slice or a named column. NumPy's other keys give a copy."""
         if isinstance(key, str):
             column = self._array()[key]
             return column if column.dtype.names else column.view(_numpy().ndarray)
         if isinstance(key, slice) and key.step in (None, 1):
             chosen = range(len(self))[key]
             return self._part(chosen.start, len(chosen))
-        if isinstance(key, slice | list) or getattr(key, "ndim", 0):
+        if isinstance(key, slice | list) or getattr(key, "ndim", 0) > 0:
             return self.from_data(self._array()[key].copy())
         if not -len(self) <= operator.index(key) < len(self):
             raise IndexError(f"index {key} is out of range for {len(self)} records")

@@ -1,4 +1,4 @@
-"""The buffers and structs that NVML's getters fill. They grow when the library reports that they are short."""
+"""The buffers and structs that NVML's getters fill. They grow at the library's request."""
 
 from __future__ import annotations
 
