@@ -1,5 +1,7 @@
 """Transposes a matrix in tiles that the tensor memory accelerator loads and stores. Needs a GPU (Hopper on)."""
 
+import sys
+
 import numpy as np
 
 import cuspid
@@ -37,12 +39,13 @@ extern "C" __global__ void transpose(const __grid_constant__ TensorMap in, const
 """
 
 if Device().compute_capability < (9, 0):
-    raise SystemExit("tensor maps need compute capability 9.0")
+    print("skipped: tensor maps need compute capability 9.0")
+    sys.exit()
 
 # The extents are no multiples of 32: the hardware clips the tiles at the edges.
 matrix = np.random.default_rng(0).random((100, 72), np.float32)
 source, result = cuspid.to_device(matrix), cuspid.empty((72, 100), np.float32)
 maps = [TensorMapDescriptor.from_tiled(array, (32, 32)) for array in (source, result)]
-cuspid.compile(SOURCE).transpose(*maps, grid=(3, 4), block=(32, 32))
+cuspid.compile(SOURCE).get_kernel("transpose")(*maps, grid=(3, 4), block=(32, 32))
 np.testing.assert_array_equal(cuspid.to_host(result), matrix.T)
 print("transposed", matrix.shape)
