@@ -2,10 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <type_traits>
 
-#include "cuspid/export.hpp"
+#include "cuspid/data_type.hpp"
 
 namespace cuspid {
 
@@ -21,22 +19,6 @@ enum class ArrayFormat : std::uint8_t {
   float32 = 0x20,
 };
 
-/// A type of number, in the terms of NumPy's array interface.
-struct NumberType {
-  char kind;  ///< 'u', 'i', 'f', 'c' for complex, or 'b' for bool.
-  std::size_t size;
-
-  template <class T>
-    requires std::is_arithmetic_v<T>
-  static constexpr NumberType of() {
-    return {std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u', sizeof(T)};
-  }
-
-  /// Such as "float32".
-  [[nodiscard]] CUSPID_API std::string name() const;
-  bool operator==(const NumberType&) const = default;
-};
-
 /// What one element of an array or texture holds.
 struct CUSPID_API ElementFormat {
   ArrayFormat format = ArrayFormat::float32;
@@ -44,12 +26,12 @@ struct CUSPID_API ElementFormat {
 
   /// Throws std::invalid_argument.
   void validate() const;
-  [[nodiscard]] NumberType channel_type() const;
-  [[nodiscard]] std::size_t size_bytes() const { return channel_type().size * num_channels; }
+  [[nodiscard]] DataType channel_type() const;
+  [[nodiscard]] std::size_t size_bytes() const { return channel_type().size() * num_channels; }
 
   /// Throws TypeMismatch unless `data` is the channels' type, plain bytes, or one whole element packed into
-  /// an unsigned or complex number.
-  void check_data_type(NumberType data) const;
+  /// an unsigned or complex number. Data of unknown type passes.
+  void check_data_type(DataType data) const;
 };
 
 }  // namespace cuspid

@@ -64,8 +64,7 @@ class CUSPID_API OpaqueArray : public Handle<OpaqueArray, detail::ArrayState, CU
  private:
   template <class Range>
   void check_values() const {
-    using Value = std::ranges::range_value_t<Range>;
-    if constexpr (std::is_arithmetic_v<Value>) options().element.check_data_type(NumberType::of<Value>());
+    options().element.check_data_type(DataType::of<std::ranges::range_value_t<Range>>());
   }
 };
 

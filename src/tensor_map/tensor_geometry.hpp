@@ -17,8 +17,8 @@ void check_within(const std::string& name, std::int64_t value, std::int64_t leas
 
 /// Checks that there are `count` values within [least, most], and puts the fastest axis first for the driver.
 template <class T>
-PerAxis<T> fastest_first(const char* name, StridedLayout::Numbers values, std::size_t count, std::int64_t least,
-                         std::int64_t most) {
+PerAxis<T> fastest_first(const char* name, StridedLayout::Numbers values, std::size_t count,
+                         std::int64_t least, std::int64_t most) {
   if (values.size() != count)
     fail<std::invalid_argument>(name, " must have ", count, " elements, got ", to_string(values));
   PerAxis<T> reversed{};

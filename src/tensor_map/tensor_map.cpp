@@ -20,7 +20,8 @@ using detail::check_within;
 using detail::fastest_first;
 using detail::TensorGeometry;
 
-TensorMapDescriptor share_map(std::shared_ptr<detail::TensorMapState> state, const StridedMemoryView& tensor) {
+TensorMapDescriptor share_map(std::shared_ptr<detail::TensorMapState> state,
+                              const StridedMemoryView& tensor) {
   state->tensor = tensor.share();
   // A launch sees only the map's bytes, so it cannot note on which stream the buffer is used.
   if (tensor.facts().is_owned_by_buffer) detail::Allocation::of(tensor.share()).has_left_home = true;
@@ -34,17 +35,20 @@ TensorMapDescriptor encode_map(const char* kind, int least_capability, const Str
                                const TensorGeometry& geometry, const Encoder& encoder) {
   const Device device = tensor.facts().device_id >= 0 ? Device(tensor.facts().device_id) : Device();
   if (device.compute_capability().major < least_capability) {
-    detail::throw_status(CUDA_ERROR_NOT_SUPPORTED, concat(kind, " tensor maps are not supported on ", device.name(),
-                                                          "; they need compute capability ", least_capability, ".0 or later"));
+    detail::throw_status(CUDA_ERROR_NOT_SUPPORTED,
+                         concat(kind, " tensor maps are not supported on ", device.name(),
+                                "; they need compute capability ", least_capability, ".0 or later"));
   }
   const TensorMapOptions& options = geometry.options;
-  const auto state = std::make_shared<detail::TensorMapState>(CUtensorMap{}, device.context(), tensor.layout(), options, kind);
+  const auto state = std::make_shared<detail::TensorMapState>(CUtensorMap{}, device.context(),
+                                                              tensor.layout(), options, kind);
   const auto call = [&](auto& entry, auto box, auto... mode) {
     return std::apply(
         [&](auto... box_arguments) {
-          return entry(&state->map, static_cast<CUtensorMapDataType>(*options.data_type), geometry.rank, tensor.data(),
-                       geometry.extents.data(), geometry.byte_strides.data(), box_arguments...,
-                       geometry.element_strides.data(), static_cast<CUtensorMapInterleave>(options.interleave), mode...,
+          return entry(&state->map, static_cast<CUtensorMapDataType>(*options.data_type), geometry.rank,
+                       tensor.data(), geometry.extents.data(), geometry.byte_strides.data(), box_arguments...,
+                       geometry.element_strides.data(),
+                       static_cast<CUtensorMapInterleave>(options.interleave), mode...,
                        static_cast<CUtensorMapSwizzle>(options.swizzle),
                        static_cast<CUtensorMapL2promotion>(options.l2_promotion),
                        static_cast<CUtensorMapFloatOOBfill>(options.oob_fill));
@@ -86,36 +90,43 @@ TensorMapDescriptor TensorMapDescriptor::im2col(const StridedMemoryView& tensor,
   const auto corners = checked_corners(box, geometry.rank - 2, geometry);
   return encode_map("im2col", 9, tensor, geometry, [&](const auto& call) {
     return call(detail::cuTensorMapEncodeIm2col_entry,
-                std::tuple(corners.first.data(), corners.second.data(), box.channels_per_pixel, box.pixels_per_column));
+                std::tuple(corners.first.data(), corners.second.data(), box.channels_per_pixel,
+                           box.pixels_per_column));
   });
 }
 
 TensorMapDescriptor TensorMapDescriptor::im2col_wide(const StridedMemoryView& tensor, const Im2ColBox& box,
-                                                     TensorMapIm2ColWideMode mode, const TensorMapOptions& options) {
+                                                     TensorMapIm2ColWideMode mode,
+                                                     const TensorMapOptions& options) {
   const TensorGeometry geometry(tensor, options, 3);
   const auto corners = checked_corners(box, 1, geometry);
   if (options.swizzle < TensorMapSwizzle::swizzle_64b)
     throw std::invalid_argument("a wide im2col map needs a swizzle of 64 or 128 bytes");
   return encode_map("im2col_wide", 10, tensor, geometry, [&](const auto& call) {
-    return call(detail::cuTensorMapEncodeIm2colWide_entry,
-                std::tuple(corners.first[0], corners.second[0], box.channels_per_pixel, box.pixels_per_column),
-                static_cast<CUtensorMapIm2ColWideMode>(mode));
+    return call(
+        detail::cuTensorMapEncodeIm2colWide_entry,
+        std::tuple(corners.first[0], corners.second[0], box.channels_per_pixel, box.pixels_per_column),
+        static_cast<CUtensorMapIm2ColWideMode>(mode));
   });
 }
 
 TensorMapDescriptor TensorMapDescriptor::with_address(const StridedMemoryView& tensor) const {
   detail::check_tensor_address(tensor, options().interleave);
-  if (const int home = tensor.facts().device_id; tensor.facts().space == MemorySpace::device && home != device().ordinal())
-    fail<std::invalid_argument>("the map expects tensor on device ", device().ordinal(), ", got one on device ", home);
+  if (const int home = tensor.facts().device_id;
+      tensor.facts().space == MemorySpace::device && home != device().ordinal())
+    fail<std::invalid_argument>("the map expects tensor on device ", device().ordinal(),
+                                ", got one on device ", home);
   const StridedLayout& mapped = state().layout;
   const StridedLayout& given = tensor.layout();
   const std::int64_t needed = (mapped.offset_bounds().second - mapped.slice_offset() + 1) * mapped.itemsize();
-  const bool is_alike = std::ranges::equal(mapped.shape(), given.shape()) && mapped.itemsize() == given.itemsize() &&
+  const bool is_alike = std::ranges::equal(mapped.shape(), given.shape()) &&
+                        mapped.itemsize() == given.itemsize() &&
                         std::ranges::equal(mapped.strides(), given.strides());
   if (!is_alike && (!given.is_contiguous_c() || given.volume() * given.itemsize() < needed)) {
-    fail<std::invalid_argument>("the map needs a tensor of shape ", to_string(mapped.shape()), " and strides ",
-                                to_string(mapped.strides()), ", or ", needed, " dense bytes; got shape ",
-                                to_string(given.shape()), " and strides ", to_string(given.strides()));
+    fail<std::invalid_argument>("the map needs a tensor of shape ", to_string(mapped.shape()),
+                                " and strides ", to_string(mapped.strides()), ", or ", needed,
+                                " dense bytes; got shape ", to_string(given.shape()), " and strides ",
+                                to_string(given.strides()));
   }
   const auto replaced = std::make_shared<detail::TensorMapState>(state());
   const detail::ContextScope scope(replaced->context);

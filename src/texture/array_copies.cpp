@@ -3,6 +3,7 @@
 #include "base/capture.hpp"
 #include "base/stream_state.hpp"
 #include "cuspid/native/text.hpp"
+#include "memory/allocation.hpp"
 #include "texture/array_state.hpp"
 
 namespace cuspid {
@@ -42,7 +43,7 @@ void enqueue_array_copy(const OpaqueArray& array, Direction direction, const Buf
   const detail::ContextScope context(stream.context());
   const detail::StreamScope scope(stream);
   detail::retain_if_capturing(scope.handle(), array.share());
-  detail::retain_if_capturing(scope.handle(), rows.share());
+  detail::use_on_stream(rows, scope.handle());
   CUSPID_CU(cuMemcpy3DAsync, &copy, scope.handle());
 }
 

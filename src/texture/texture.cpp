@@ -45,15 +45,15 @@ CUDA_TEXTURE_DESC describe_sampling(const TextureObjectOptions& options) {
 }
 
 /// The driver accepts these combinations, and then samples as if they had not been asked for.
-void warn_of_ignored_options(const TextureObjectOptions& options, NumberType channel) {
+void warn_of_ignored_options(const TextureObjectOptions& options, DataType channel) {
   const auto warn = [](const std::string& message) { native::warn(native::Warning::user, message); };
   const auto repeats = [](AddressMode mode) {
     return mode == AddressMode::wrap || mode == AddressMode::mirror;
   };
   if (!options.normalized_coords && std::ranges::any_of(options.address_mode, repeats))
     warn("address modes 'wrap' and 'mirror' act as 'clamp' without normalized_coords");
-  if (channel.kind == 'f') return;
-  if (options.read_mode == ReadMode::normalized_float && channel.size == 4)
+  if (channel.kind == DataType::Kind::floating) return;
+  if (options.read_mode == ReadMode::normalized_float && channel.bits == 32)
     warn(concat("read mode 'normalized_float' does not apply to ", channel.name(),
                 ", which is read as integers"));
   if (options.read_mode == ReadMode::element_type && options.filter_mode == FilterMode::linear)

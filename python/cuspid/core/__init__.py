@@ -29,7 +29,8 @@ _HOMES = {
     "_graph_memory": "GraphMemoryResource",
     "_partitions": "ContextOptions DeviceResources SMResource SMResourceOptions WorkqueueResource "
     "WorkqueueResourceOptions",
-    "_tensor_map": "TensorMapDescriptor TensorMapDescriptorOptions",
+    "_tensor_map": "TensorMapDataType TensorMapDescriptor TensorMapDescriptorOptions TensorMapIm2ColWideMode "
+    "TensorMapInterleave TensorMapL2Promotion TensorMapOOBFill TensorMapSwizzle",
     "_graphics": "GraphicsResource",
 }
 

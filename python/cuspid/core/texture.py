@@ -56,14 +56,14 @@ def _array_format(value: Any) -> ArrayFormatType:
         raise ValueError(f"format {dtype} has no ArrayFormatType equivalent ({choices})") from None
 
 
-def _number_type(data: Any) -> tuple[str, int] | None:
-    """The kind and size of the numbers in a Buffer or host buffer; None for untyped bytes and records."""
+def _number_dtype(data: Any) -> Any:
+    """The dtype of the numbers in a Buffer or host buffer; None for untyped bytes and records."""
     dtype = getattr(data, "dtype", None) if isinstance(data, Buffer) else np.asarray(memoryview(data)).dtype
-    if dtype is None or dtype.kind in "SV":
+    if dtype is None or dtype.kind == "S" or dtype.names:
         return None
-    if dtype.kind not in "biufc" or not dtype.isnative:
+    if not dtype.isnative:
         raise TypeError(f"an array holds numbers in this machine's byte order, but the data is {dtype}")
-    return dtype.kind, dtype.itemsize
+    return dtype
 
 
 def _normalise_layout(options: OpaqueArrayOptions | MipmappedArrayOptions) -> None:

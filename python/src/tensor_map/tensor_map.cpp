@@ -2,7 +2,7 @@
 
 #include "common/fields.hpp"
 #include "device/device.hpp"
-#include "launch/arguments.hpp"
+#include "launch/handle_arguments.hpp"
 #include "view/view.hpp"
 
 namespace cuspid::python {
@@ -38,13 +38,16 @@ nb::object make_tiled_map(nb::type_object cls, nb::handle tensor, nb::handle opt
 }
 
 nb::object make_im2col_map(nb::type_object cls, nb::handle tensor, nb::handle lower, nb::handle upper,
-                           nb::handle channels, nb::handle pixels, nb::handle options, std::optional<std::uint8_t> wide_mode) {
+                           nb::handle channels, nb::handle pixels, nb::handle options,
+                           std::optional<std::uint8_t> wide_mode) {
   const StridedMemoryView view = tensor_argument(tensor);
-  const Im2ColBox box{integers_argument(lower, "pixel_box_lower_corner"), integers_argument(upper, "pixel_box_upper_corner"),
-                      integer_argument(channels, "channels_per_pixel"), integer_argument(pixels, "pixels_per_column")};
+  const Im2ColBox box{
+      integers_argument(lower, "pixel_box_lower_corner"), integers_argument(upper, "pixel_box_upper_corner"),
+      integer_argument(channels, "channels_per_pixel"), integer_argument(pixels, "pixels_per_column")};
   const TensorMapOptions settings = tensor_map_options_argument(options);
   return wrap(unlocked([&] {
-                return wide_mode ? TensorMapDescriptor::im2col_wide(view, box, TensorMapIm2ColWideMode{*wide_mode}, settings)
+                return wide_mode ? TensorMapDescriptor::im2col_wide(
+                                       view, box, TensorMapIm2ColWideMode{*wide_mode}, settings)
                                  : TensorMapDescriptor::im2col(view, box, settings);
               }),
               subclass_of<TensorMapDescriptor>(cls));

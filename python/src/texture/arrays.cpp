@@ -4,6 +4,7 @@
 #include "common/owner.hpp"
 #include "device/stream.hpp"
 #include "texture/area.hpp"
+#include "view/view.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -23,9 +24,9 @@ MipmappedArrayOptions read_mipmap_options(nb::handle options) {
 }
 
 void check_data_type(const OpaqueArray& array, nb::handle data) {
-  static constinit Imported number_type(texture_module, "_number_type");
-  if (const nb::object found = (*number_type)(data); !found.is_none())
-    array.options().element.check_data_type({nb::cast<char>(found[0]), nb::cast<std::size_t>(found[1])});
+  static constinit Imported number_dtype(texture_module, "_number_dtype");
+  if (const nb::object dtype = (*number_dtype)(data); !dtype.is_none())
+    array.options().element.check_data_type(data_type_of(dtype));
 }
 
 /// `other` as a Buffer if a copy with it is only queued, or nothing if the copy must be waited for.

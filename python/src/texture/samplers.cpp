@@ -1,6 +1,6 @@
 // Texture and surface objects.
 
-#include "launch/arguments.hpp"
+#include "launch/handle_arguments.hpp"
 #include "texture/area.hpp"
 
 namespace cuspid::python {
@@ -57,13 +57,7 @@ TextureObjectOptions read_texture_options(nb::handle options) {
 /// What it was made from is kept in its __dict__, where the collector sees it.
 template <class T>
 nb::class_<T> bind_sampler(nb::module_& m, const char* factory, const char* doc) {
-  add_argument_reader([](nb::handle object, KernelArguments& arguments) -> std::optional<Argument> {
-    const T* sampler = instance<T>(object);
-    if (sampler == nullptr) return std::nullopt;
-    Argument argument = sampler->as_argument();
-    argument.owner = arguments.hold(*argument.owner);
-    return argument;
-  });
+  add_argument_reader(read_as_argument<T>);
   return bind_texture_handle<T>(m, factory, nb::dynamic_attr(), doc)
       .def_prop_ro(
           "resource", [](nb::handle self) { return nb::getattr(self, "_resource"); },

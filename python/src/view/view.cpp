@@ -124,6 +124,13 @@ void bind_view(nb::module_& m) {
       "dtype"_a = nb::none(), "is_readonly"_a = false, "View a Buffer as an array. Strides count elements.");
   def_dlpack(type);
   def_exchange_table(type);
+  type.def(
+      "as_tensor_map",
+      [](nb::handle self, nb::handle box_dim, const nb::kwargs& fields) {
+        static constinit Imported descriptor("cuspid.core", "TensorMapDescriptor");
+        return (*descriptor).attr("from_tiled")(self, box_dim, **fields);
+      },
+      "box_dim"_a = nb::none(), "fields"_a, "As TensorMapDescriptor.from_tiled, for this view.");
   type.def("__init__", &construct_view, "obj"_a = nb::none(), "stream_ptr"_a = nb::none())
       .def("view", &reinterpreted, "layout"_a = nb::none(), "dtype"_a = nb::none(),
            "The same memory with another layout or dtype.")

@@ -28,7 +28,8 @@ TEST(HardwareCheckpoint, AUuidIsReadWhereverItsHyphensAreAndOnlyWhenWhole) {
 
 TEST(HardwareCheckpoint, BadNumbersAreRefusedWithoutADriver) {
   EXPECT_THROWS(checkpoint::Process(1LL << 32), std::invalid_argument, "got 4294967296");
-  EXPECT_THROWS(checkpoint::Process(getpid()).lock(std::chrono::hours(-1)), std::invalid_argument, "timeout_ms");
+  EXPECT_THROWS(checkpoint::Process(getpid()).lock(std::chrono::hours(-1)), std::invalid_argument,
+                "timeout_ms");
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ TEST_F(HardwareContext, AScopeRestoresTheLackOfAContext) {
   std::thread([] {
     {
       const CurrentContext outer(device());
-      { const CurrentContext inner(device().primary_context()); }
+      {
+        const CurrentContext inner(device().primary_context());
+      }
       EXPECT_EQ(Context::current(), device().primary_context());
     }
     EXPECT_EQ(Context::current(), std::nullopt);
@@ -53,7 +55,9 @@ TEST_F(HardwareGreenContext, TwoOfThemUseDisjointMultiprocessors) {
   const Kernel kernel = Program(R"(__global__ void where(int* ids) {
     asm volatile("mov.u32 %0, %%smid;" : "=r"(ids[blockIdx.x]));
     __nanosleep(20000);
-  })").compile().get_kernel("where");
+  })")
+                            .compile()
+                            .get_kernel("where");
   std::multiset<int> used;
 
   const auto [groups, rest] = device().resources().sm().split({{.count = 16}, {.count = 16}});

@@ -19,7 +19,8 @@ class HardwareSystem : public testing::Test {
  protected:
   void SetUp() override {
     if (!on_cpu_device()) GTEST_SKIP() << "needs CUSPID_DEVICE=cpu";
-    const auto path = std::filesystem::canonical("/proc/self/exe").parent_path() / "stand_ins/libnvidia-ml.so.1";
+    const auto path =
+        std::filesystem::canonical("/proc/self/exe").parent_path() / "stand_ins/libnvidia-ml.so.1";
     stand_in_ = dlopen(path.c_str(), RTLD_NOW);
     ASSERT_NE(stand_in_, nullptr) << dlerror();
     ASSERT_EQ(native::load_library("nvml").handle, stand_in_);
@@ -27,7 +28,9 @@ class HardwareSystem : public testing::Test {
   }
 
   static system::Device gpu(unsigned index = 0) { return system::Device::from_index(index); }
-  [[nodiscard]] int open_event_sets() const { return reinterpret_cast<int (*)()>(dlsym(stand_in_, "standInOpenEventSets"))(); }
+  [[nodiscard]] int open_event_sets() const {
+    return reinterpret_cast<int (*)()>(dlsym(stand_in_, "standInOpenEventSets"))();
+  }
 
  private:
   void* stand_in_ = nullptr;
@@ -77,8 +80,10 @@ TEST_F(HardwareSystem, EventSetsAreFreedAlsoAfterAFailure) {
     const system::DeviceEvents events(gpu(), {system::EventType::xid_critical_error});
     EXPECT_EQ(events.wait().event_data, 79);
     EXPECT_THROW(static_cast<void>(events.wait(std::chrono::milliseconds(1))), system::NvmlError);
-    EXPECT_EQ(system::RegisteredSystemEvents({system::SystemEventType::bind}).wait({}, 4).at(0).device(), gpu());
-    EXPECT_THROWS(system::DeviceEvents(gpu(1), {system::EventType::clock}), system::NvmlError, "Not Supported");
+    EXPECT_EQ(system::RegisteredSystemEvents({system::SystemEventType::bind}).wait({}, 4).at(0).device(),
+              gpu());
+    EXPECT_THROWS(system::DeviceEvents(gpu(1), {system::EventType::clock}), system::NvmlError,
+                  "Not Supported");
     EXPECT_EQ(open_event_sets(), 1);
   }
   EXPECT_EQ(open_event_sets(), 0);

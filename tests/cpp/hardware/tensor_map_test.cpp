@@ -17,7 +17,8 @@ TEST_F(HardwareTensorMap, IsMadeOrNamesTheHardwareNeeded) {
     EXPECT_THROWS(TensorMapDescriptor::tiled(matrix.view(), {8, 32}), Error, "compute capability 9.0");
     return;
   }
-  const auto map = TensorMapDescriptor::tiled(matrix.view(), {8, 32}, {.swizzle = TensorMapSwizzle::swizzle_128b});
+  const auto map =
+      TensorMapDescriptor::tiled(matrix.view(), {8, 32}, {.swizzle = TensorMapSwizzle::swizzle_128b});
   EXPECT_EQ(map.options().data_type, TensorMapDataType::float32);
   EXPECT_EQ(map.as_argument().size, 128);
   EXPECT_THROWS(map.with_address(matrix.part({0}).view()), std::invalid_argument, "or 16384 dense bytes");

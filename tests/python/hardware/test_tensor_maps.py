@@ -82,7 +82,7 @@ def test_the_enums_are_public_and_have_the_drivers_values():
         (core.TensorMapOOBFill, driver.CUtensorMapFloatOOBfill, "FLOAT_OOB_FILL_"),
         (core.TensorMapIm2ColWideMode, driver.CUtensorMapIm2ColWideMode, "IM2COL_WIDE_MODE_"),
     ]:
-        assert all(member == theirs[f"CU_TENSOR_MAP_{prefix}{member.name}"] for member in ours)
+        assert all(member == getattr(theirs, f"CU_TENSOR_MAP_{prefix}{member.name}") for member in ours)
 
 
 def test_a_box_is_given_once(view_of):
@@ -112,7 +112,9 @@ def ours(*case):
         ({}, {"element_strides": (1,)}, "element_strides must have 2"),
         ours({}, {"element_strides": (9, 1)}, r"element_strides\[0\] must be in \[1, 8\], got 9"),
         ours({}, {"box_dim": (4, 3)}, "spans 12 bytes.*not a multiple of 16"),
-        ours({}, {"box_dim": (4, 16), "swizzle": Swizzle.SWIZZLE_32B}, "spans 64 bytes.*above the swizzle's 32"),
+        ours(
+            {}, {"box_dim": (4, 16), "swizzle": Swizzle.SWIZZLE_32B}, "spans 64 bytes.*above the swizzle's 32"
+        ),
         ours({}, {"data_type": np.float64}, "elements of 8 bytes, but the tensor's have 4"),
         ours({"shape": (0, 16)}, {}, r"shape\[0\] must be in \[1, "),
         ours({"shape": (8, 5)}, {}, r"multiple of 16 bytes.*got \(20, 4\)"),
@@ -163,7 +165,9 @@ class TestOnHardware:
         gc.collect()
         _reused = upload(np.zeros_like(MATRIX), stream)
         np.testing.assert_array_equal(load(descriptor, (4, 8), 12, 3), MATRIX[3:7, 12:20])
-        np.testing.assert_array_equal(load(descriptor, (4, 8), 60, 38), np.pad(MATRIX[38:, 60:], ((0, 2), (0, 4))))
+        np.testing.assert_array_equal(
+            load(descriptor, (4, 8), 60, 38), np.pad(MATRIX[38:, 60:], ((0, 2), (0, 4)))
+        )
 
     def test_steps_and_nan_fill(self, stream, load):
         options = core.TensorMapDescriptorOptions((6, 4), (2, 1), oob_fill=maps.TensorMapOOBFill(1))
@@ -177,7 +181,9 @@ class TestOnHardware:
 
     def test_padded_rows(self, stream, load):
         view = View.from_buffer(upload(MATRIX, stream), (40, 5), (64, 1), dtype=MATRIX.dtype)
-        np.testing.assert_array_equal(load(view.as_tensor_map((2, 8)), (2, 8)), np.pad(MATRIX[:2, :5], ((0, 0), (0, 3))))
+        np.testing.assert_array_equal(
+            load(view.as_tensor_map((2, 8)), (2, 8)), np.pad(MATRIX[:2, :5], ((0, 0), (0, 3)))
+        )
 
     def test_an_address_is_replaced(self, stream, load):
         descriptor = on_device(MATRIX, stream).as_tensor_map((2, 4))
@@ -203,7 +209,9 @@ class TestOnHardware:
         accepted, refused = 0, []
         for _ in range(3000):
             rank = rng.randint(1, 5)
-            tensor = view_of([rng.choice([1, 2, 4, 16]) for _ in range(rank)], dtype=rng.choice(["u1", "f2", "f4", "i8"]))
+            tensor = view_of(
+                [rng.choice([1, 2, 4, 16]) for _ in range(rank)], dtype=rng.choice(["u1", "f2", "f4", "i8"])
+            )
             options = {
                 "box_dim": [rng.choice([1, 2, 4, 16, 32, 256]) for _ in range(rank)],
                 "element_strides": [rng.choice([1, 1, 3, 8]) for _ in range(rank)],
