@@ -32,13 +32,12 @@ class CUSPID_API Arguments {
 };
 
 /// Memory that a node reads or writes.
-struct Memory {
+struct CUSPID_API Memory {
   void* address;
   Owner owner;                  ///< Kept alive by the graph.
   std::size_t size = SIZE_MAX;  ///< Work that reaches further is refused.
 
-  Memory(const Buffer& buffer)
-      : address(buffer.checked_native()), owner(buffer.share()), size(buffer.size()) {}
+  Memory(const Buffer& buffer);
   Memory(void* start, Owner keeps = nullptr) noexcept : address(start), owner(std::move(keeps)) {}
 };
 

@@ -7,28 +7,7 @@
 #include "cuspid/native/text.hpp"
 #include "graph/host_function.hpp"
 
-namespace cuspid {
-
-work::Arguments::Arguments(std::span<const Argument> arguments) {
-  struct Storage {
-    std::vector<Argument> arguments;
-    std::vector<Owner> owners;
-    std::vector<std::vector<std::byte>> bytes;
-  };
-  auto storage = std::make_shared<Storage>(std::vector(arguments.begin(), arguments.end()));
-  storage->owners.reserve(arguments.size());
-  for (Argument& argument : storage->arguments) {
-    if (argument.owner != nullptr) argument.owner = &storage->owners.emplace_back(*argument.owner);
-    if (argument.kind == Argument::Kind::structure || argument.kind == Argument::Kind::raw) {
-      const auto* start = static_cast<const std::byte*>(argument.bytes);
-      argument.bytes = storage->bytes.emplace_back(start, start + argument.size).data();
-    }
-  }
-  view_ = storage->arguments;
-  storage_ = std::move(storage);
-}
-
-namespace detail {
+namespace cuspid::detail {
 namespace {
 
 constexpr std::size_t most_switch_bodies = 1 << 16;
@@ -294,5 +273,4 @@ PendingUses::~PendingUses() {
   for (const OperandUse& use : uses_) graph_.operands.release(graph_.handle, use.key);
 }
 
-}  // namespace detail
-}  // namespace cuspid
+}  // namespace cuspid::detail

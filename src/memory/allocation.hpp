@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/capture.hpp"
 #include "base/context_state.hpp"
 #include "cuspid/buffer.hpp"
 #include "cuspid/location.hpp"
@@ -34,7 +35,8 @@ struct Allocation {
   }
 
   void note_use(CUstream stream) noexcept {
-    if (stream != home && !has_left_home.load(std::memory_order_relaxed))
+    // A captured graph can be launched on any stream.
+    if ((stream != home || any_capture_is_open()) && !has_left_home.load(std::memory_order_relaxed))
       has_left_home.store(true, std::memory_order_relaxed);
   }
 

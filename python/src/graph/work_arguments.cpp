@@ -1,13 +1,11 @@
 #include "graph/work_arguments.hpp"
 
-#include <cstring>
-
-#include "common/bytes_view.hpp"
 #include "common/fields.hpp"
 #include "common/owner.hpp"
 #include "device/device.hpp"
 #include "launch/area.hpp"
 #include "launch/arguments.hpp"
+#include "memory/resource.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -48,24 +46,9 @@ work::Memory memory_argument(nb::handle memory, nb::handle owner, const char* na
 }
 
 void read_fill_value(nb::handle value, work::Fill& fill) {
-  fill.value = 0;
-  fill.element_size = 1;
-  if (PyLong_Check(value.ptr())) {
-    const std::int64_t byte = integer_argument(value, "value");
-    if (!std::in_range<std::uint8_t>(byte))
-      fail<std::overflow_error>("an int value is one byte, in [0, 255], got ", byte,
-                                "; a NumPy scalar can be wider");
-    fill.value = static_cast<std::uint32_t>(byte);
-  } else if (PyObject_CheckBuffer(value.ptr()) != 0) {
-    const BytesView pattern(value);
-    const std::size_t size = pattern.bytes().size();
-    if (size > sizeof fill.value)
-      fail<std::invalid_argument>("a fill value must be 1, 2, or 4 bytes, got ", size);
-    std::memcpy(&fill.value, pattern.bytes().data(), size);
-    fill.element_size = static_cast<unsigned>(size);
-  } else {
-    fail<TypeMismatch>("value must be an int or support the buffer protocol, got ", class_of(value));
-  }
+  const FillPattern pattern = fill_pattern_argument(value);
+  fill.value = pattern.value;
+  fill.element_size = pattern.size;
 }
 
 work::Fill fill_work(nb::handle dst, nb::handle value, nb::handle width, nb::handle height, nb::handle pitch,

@@ -70,18 +70,8 @@ nb::object copy_shortcut(const Call& call) {
 
 void fill(Buffer self, nb::handle value, nb::handle stream) {
   const Stream ordered_on = stream_argument(stream);
-  if (PyLong_Check(value.ptr())) {
-    const std::int64_t byte = integer_argument(value, "value");
-    if (byte < 0 || byte > 255) {
-      fail<std::overflow_error>("an int fills single bytes, so it must be in [0, 255], got ", byte,
-                                "; pass a NumPy scalar for a wider pattern");
-    }
-    return unlocked([&] { self.fill(static_cast<std::uint8_t>(byte), ordered_on); });
-  }
-  if (PyObject_CheckBuffer(value.ptr()) == 0)
-    fail<TypeMismatch>("value must be an int or support the buffer protocol, got ", class_of(value));
-  const BytesView pattern(value);
-  unlocked([&] { self.fill(pattern.bytes(), ordered_on); });
+  const FillPattern pattern = fill_pattern_argument(value);
+  unlocked([&] { self.fill(std::as_bytes(std::span(&pattern.value, 1)).first(pattern.size), ordered_on); });
 }
 
 nb::object fill_shortcut(const Call& call) {
@@ -114,6 +104,25 @@ void copy_batch_of_objects(nb::handle stream, nb::handle srcs, nb::handle dsts, 
 }
 
 }  // namespace
+
+FillPattern fill_pattern_argument(nb::handle value) {
+  if (PyLong_Check(value.ptr())) {
+    const std::int64_t byte = integer_argument(value, "value");
+    if (byte < 0 || byte > 255) {
+      fail<std::overflow_error>("an int fills single bytes, so it must be in [0, 255], got ", byte,
+                                "; pass a NumPy scalar for a wider pattern");
+    }
+    return {static_cast<std::uint32_t>(byte), 1};
+  }
+  if (PyObject_CheckBuffer(value.ptr()) == 0)
+    fail<TypeMismatch>("value must be an int or support the buffer protocol, got ", class_of(value));
+  const BytesView given(value);
+  const std::size_t size = given.bytes().size();
+  if (size == 0 || size > 4) fail<std::invalid_argument>("a fill value must be 1, 2, or 4 bytes, got ", size);
+  FillPattern pattern{0, static_cast<unsigned>(size)};
+  std::memcpy(&pattern.value, given.bytes().data(), size);
+  return pattern;
+}
 
 std::vector<Buffer> buffers_argument(nb::handle buffers, const char* for_one) {
   if (instance<Buffer>(buffers) != nullptr || PySequence_Check(buffers.ptr()) == 0)

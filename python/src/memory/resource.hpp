@@ -43,6 +43,14 @@ std::shared_ptr<MemoryResource> library_resource(const Buffer& buffer);
 std::vector<Buffer> buffers_argument(nb::handle buffers, const char* for_one);
 /// Takes a Device, a Host or None.
 std::optional<Location> optional_location(nb::handle location);
+
+struct FillPattern {
+  std::uint32_t value;
+  unsigned size;  ///< In bytes.
+};
+/// Takes an int for one byte, or up to four bytes with the buffer protocol.
+FillPattern fill_pattern_argument(nb::handle value);
+
 bool is_mapped(const Buffer& buffer);
 
 void bind_buffer(nb::module_& m);
