@@ -12,6 +12,8 @@ import cuspid
 from cuspid.core import Device, LaunchConfig, Stream, launch
 
 SOURCE = """
+#include <cuda_device_runtime_api.h>
+
 struct State { double rr, p_ap, next_rr, beta, steps; };
 
 // The matrix is tridiagonal: -1, DIAGONAL, -1.

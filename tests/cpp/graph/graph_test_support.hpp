@@ -10,6 +10,7 @@ namespace cuspid::test {
 class GraphTest : public DeviceTest {
  protected:
   static constexpr const char* source = R"(
+    #include <cuda_device_runtime_api.h>
     extern "C" __global__ void add(int* x, int amount) { atomicAdd(x, amount); }
     extern "C" __global__ void append_digit(int* x, int digit) { *x = *x * 10 + digit; }
     struct Pair { int a, b; };

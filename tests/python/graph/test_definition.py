@@ -279,7 +279,8 @@ def test_a_grid_of_clusters_counts_clusters(definition, stream, kernels, cell, r
 @pytest.mark.gpu
 @pytest.mark.cuspid_only
 def test_a_kernel_can_launch_a_graph(definition, stream, kernels, one, cell, read):
-    source = """extern "C" __global__ void relay(cudaGraphExec_t graph) {
+    source = """#include <cuda_device_runtime_api.h>
+    extern "C" __global__ void relay(cudaGraphExec_t graph) {
       cudaGraphLaunch(graph, cudaStreamGraphTailLaunch);
     }"""
     x, relay = cell(), core.Program(source, "c++").compile("cubin").get_kernel("relay")
