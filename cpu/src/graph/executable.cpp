@@ -80,12 +80,13 @@ bool is_device_work(CUgraphNodeType type) {
 }
 
 /// For plans that a GPU would run without the host's help.
-void check_runs_on_device(const Plan& plan, CUDA_GRAPH_INSTANTIATE_PARAMS& params, CUresult status) {
+void check_runs_on_device(const Plan& plan, CUDA_GRAPH_INSTANTIATE_PARAMS& params) {
   for_each_step(plan, [&](const Plan::Step& step) {
     if (!step.action.task || is_device_work(step.action.type)) return;
     params.hErrNode_out = step.source;
     params.result_out = CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED;
-    fail(status, "conditional bodies and graphs for device launch can hold only kernels, copies and fills");
+    fail(CUDA_ERROR_INVALID_VALUE,
+         "conditional bodies and graphs for device launch can hold only kernels, copies and fills");
   });
 }
 
@@ -99,10 +100,10 @@ void check_plan(const Plan& plan, CUDA_GRAPH_INSTANTIATE_PARAMS& params) {
   for_each_step(plan, [&](const Plan::Step& step) {
     has_device_work |= is_device_work(step.action.type);
     if (!step.action.condition) return;
-    for (const Plan& body : step.bodies) check_runs_on_device(body, params, CUDA_ERROR_NOT_SUPPORTED);
+    for (const Plan& body : step.bodies) check_runs_on_device(body, params);
   });
   if ((params.flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) == 0) return;
-  check_runs_on_device(plan, params, CUDA_ERROR_INVALID_VALUE);
+  check_runs_on_device(plan, params);
   require(has_device_work, "a graph for device launch needs a kernel, copy or fill");
 }
 
@@ -143,6 +144,7 @@ CPU_ENTRY(cuGraphInstantiateWithParams, 12000, CUgraphExec* handle, CUgraph grap
   CUgraphExec& result = at(handle);
   Graph& graph = get<Graph>(graph_handle);
   current_context();
+  check_unsafe_call("instantiating a graph");
   constexpr cuuint64_t exclusive =
       CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
   require(params.flags < 2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY &&
@@ -169,7 +171,10 @@ CPU_ENTRY(cuGraphInstantiateWithFlags, 11040, CUgraphExec* handle, CUgraph graph
   cuGraphInstantiateWithParams_v12000(handle, graph, &params);
 }
 
-CPU_ENTRY(cuGraphExecDestroy, 10000, CUgraphExec handle) { withdraw(get<Executable>(handle)); }
+CPU_ENTRY(cuGraphExecDestroy, 10000, CUgraphExec handle) {
+  check_unsafe_call("destroying an executable graph");
+  withdraw(get<Executable>(handle));
+}
 CPU_ENTRY(cuGraphExecGetFlags, 12000, CUgraphExec handle, cuuint64_t* flags) {
   at(flags) = get<Executable>(handle).flags();
 }

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "context/capture.hpp"
 #include "driver/entry.hpp"
 
 namespace cuspid::cpu::driver {
@@ -52,6 +53,7 @@ void load_file(Handle* handle, const char* path) {
 }
 
 void unload_library(void* handle) {
+  check_unsafe_call("unloading code");
   const Library& library = get<Library>(handle);
   for (void* kernel : library.kernels) withdraw(get<Kernel>(kernel));
   withdraw(library);

@@ -87,6 +87,7 @@ void check_migration(CUstream handle, unsigned long long flags) {
 
 CPU_ENTRY(cuMemAdvise, 12020, CUdeviceptr address, std::size_t size, CUmem_advise advice,
           CUmemLocation location) {
+  check_unsafe_call("advising on managed memory");
   for (PageAdvice& page : managed_pages(address, size)) {
     switch (advice) {
       case CU_MEM_ADVISE_SET_READ_MOSTLY: page.read_mostly = true; break;

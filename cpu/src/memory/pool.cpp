@@ -170,6 +170,7 @@ CPU_ENTRY(cuMemPoolCreate, 11020, CUmemoryPool* handle, const CUmemPoolProps* pr
 }
 
 CPU_ENTRY(cuMemPoolDestroy, 11020, CUmemoryPool handle) {
+  check_unsafe_call("destroying a pool");
   Pool& pool = get<Pool>(handle);
   require(!pool.is_default, "a default pool cannot be destroyed");
   pool.release_threshold = 0;
@@ -202,10 +203,12 @@ CPU_ENTRY(cuMemSetMemPool, 13000, CUmemLocation* location, CUmemAllocationType t
 }
 
 CPU_ENTRY(cuMemPoolTrimTo, 11020, CUmemoryPool handle, std::size_t size_to_keep) {
+  check_unsafe_call("trimming a pool");
   get<Pool>(handle).trim(size_to_keep);
 }
 
 CPU_ENTRY(cuMemPoolGetAttribute, 11020, CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
+  check_unsafe_call("reading a pool's attribute");
   Pool& pool = get<Pool>(handle);
   if (is_reuse_policy(attribute)) {
     at(static_cast<int*>(value)) = pool.reuse_policies.try_emplace(attribute, 1).first->second;
@@ -223,6 +226,7 @@ CPU_ENTRY(cuMemPoolGetAttribute, 11020, CUmemoryPool handle, CUmemPool_attribute
 }
 
 CPU_ENTRY(cuMemPoolSetAttribute, 11020, CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
+  check_unsafe_call("setting a pool's attribute");
   Pool& pool = get<Pool>(handle);
   if (is_reuse_policy(attribute)) {
     pool.reuse_policies[attribute] = at(static_cast<int*>(value));
@@ -240,6 +244,7 @@ CPU_ENTRY(cuMemPoolGetAccess, 11020, CUmemAccess_flags* flags, CUmemoryPool hand
 }
 
 CPU_ENTRY(cuMemPoolSetAccess, 11020, CUmemoryPool handle, const CUmemAccessDesc* grants, std::size_t count) {
+  check_unsafe_call("setting a pool's access");
   Pool& pool = get<Pool>(handle);
   auto granted = pool.granted;
   for (const auto& [location, flags] : items(grants, count)) {

@@ -88,7 +88,7 @@ TEST_F(CaptureStatus, CallsOnTheCapturingStream) {
   EXPECT_EQ(DURING(RELAXED, RAW(cuMemPrefetchAsync, 12020, managed, 8, here, 0, first())), spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPrefetchAsync, 12020, managed, 8, here, 0, second())), permitted);
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemAdvise, 12020, managed, 8, CU_MEM_ADVISE_SET_READ_MOSTLY, here)),
-            permitted);
+            spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuStreamGetCtx, 9020, first(), &context)), permitted);
 }
 
@@ -171,16 +171,17 @@ TEST_F(CaptureStatus, PoolCallsInTheGlobalMode) {
   EXPECT_OK(RAW(cuMemPoolCreate, 11020, &pool, &properties));
   EXPECT_EQ(DURING(GLOBAL, RAW(cuDeviceGetMemPool, 11020, &current, 0)), permitted);
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolGetAttribute, 11020, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &size)),
-            permitted);
+            spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolSetAttribute, 11020, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &size)),
-            permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolSetAccess, 11020, pool, &grant, 1)), permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolTrimTo, 11020, pool, 0)), permitted);
+            spoiled());
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolSetAccess, 11020, pool, &grant, 1)), spoiled());
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolTrimTo, 11020, pool, 0)), spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuDeviceGraphMemTrim, 11040, 0)), permitted);
   EXPECT_EQ(
       DURING(GLOBAL, RAW(cuDeviceGetGraphMemAttribute, 11040, 0, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &size)),
       permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolDestroy, 11020, pool)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuMemPoolDestroy, 11020, pool)), spoiled());
+  EXPECT_OK(RAW(cuMemPoolDestroy, 11020, pool));
 }
 
 TEST_F(CaptureStatus, OtherCallsInTheGlobalMode) {
@@ -202,14 +203,42 @@ TEST_F(CaptureStatus, OtherCallsInTheGlobalMode) {
   EXPECT_EQ(
       DURING(GLOBAL, RAW(cuPointerGetAttribute, 4000, &word, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, memory())),
       permitted);
-  EXPECT_EQ(DURING(GLOBAL, executable.instantiate(graph)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, executable.instantiate(graph)), spoiled());
   EXPECT_OK(executable.instantiate(graph));
   EXPECT_EQ(DURING(GLOBAL, RAW(cuGraphLaunch, 10000, executable, second())), permitted);
-  EXPECT_EQ(DURING(GLOBAL, executable.reset(), CUDA_SUCCESS), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuGraphExecDestroy, 10000, executable)), spoiled());
   EXPECT_EQ(DURING(GLOBAL, RAW(cuLibraryLoadData, 12000, &library, code.image().data(), nullptr, nullptr, 0,
                                nullptr, nullptr, 0)),
             permitted);
-  EXPECT_EQ(DURING(GLOBAL, RAW(cuLibraryUnload, 12000, library)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuLibraryUnload, 12000, library)), spoiled());
+  EXPECT_OK(RAW(cuLibraryUnload, 12000, library));
+}
+
+TEST_F(CaptureStatus, GraphAndKernelCallsInTheGlobalMode) {
+  const ObjectCode code = Program(R"(extern "C" __global__ void any() {})").compile();
+  RawExecutable executable;
+  RawGraph graph;
+  Scoped<CUgraph> copy("cuGraphDestroy", 10000);
+  CUgraphExecUpdateResultInfo info{};
+  CUkernel kernel = nullptr;
+  CUlibrary library = code.native();
+  int value = 0;
+  EXPECT_OK(executable.instantiate(graph));
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuGraphExecUpdate, 12000, executable, graph, &info)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuGraphUpload, 11010, executable, second())), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuGraphClone, 10000, copy.out(), graph)), permitted);
+  EXPECT_EQ(DURING(GLOBAL, graph.reset(), CUDA_SUCCESS), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuLibraryGetKernel, 12000, &kernel, library, "any")), permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuKernelGetAttribute, 12000, &value, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel, 0)),
+            permitted);
+  EXPECT_EQ(DURING(GLOBAL, RAW(cuKernelSetAttribute, 12000, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                               8, kernel, 0)),
+            permitted);
+  EXPECT_EQ(
+      DURING(GLOBAL, RAW(
+                         cuStreamAddCallback, 5000, second(), [](CUstream, CUresult, void*) {}, nullptr, 0)),
+      permitted);
+  device().sync();
 }
 
 #undef DURING

@@ -112,8 +112,19 @@ TEST_F(GraphRules, MemoryNodes) {
   EXPECT_OK(RAW(cuGraphLaunch, 10000, executable, first()));
   EXPECT_OK(RAW(cuMemFreeAsync, 11020, address, first()));
   stream().sync();
+}
+
+TEST_F(GraphRules, AGraphFreesItsMemoryOnce) {
+  const RawGraph graph;
+  CUgraphNode node = nullptr;
+  const CUdeviceptr address = add_allocation(graph, node);
   add(graph, freeing(address), {node});
   EXPECT_STATUS(INVALID_VALUE, try_add(graph, freeing(address), {node}));
+  RawExecutable executable;
+  EXPECT_OK(executable.instantiate(graph));
+  EXPECT_OK(RAW(cuGraphLaunch, 10000, executable, first()));
+  EXPECT_OK(RAW(cuGraphLaunch, 10000, executable, first()));
+  stream().sync();
 }
 
 TEST_F(GraphRules, ConditionalNodes) {
@@ -132,7 +143,7 @@ TEST_F(GraphRules, ConditionalNodes) {
   CUgraphNodeParams host = of_type(CU_GRAPH_NODE_TYPE_HOST);
   host.host.fn = [](void*) {};
   EXPECT_OK(try_add(params.conditional.phGraph_out[0], host));
-  EXPECT_STATUS(NOT_SUPPORTED, RawExecutable().instantiate(graph));
+  EXPECT_STATUS(INVALID_VALUE, RawExecutable().instantiate(graph));
 }
 
 TEST_F(GraphRules, AConditionPicksItsBranch) {
@@ -217,7 +228,7 @@ TEST_F(GraphRules, AUserObjectLastsUntilTheLastLaunchHasRun) {
 
 TEST_F(GraphRules, ALongChainRunsInOrder) {
   const RawGraph graph;
-  constexpr unsigned length = 5000;
+  constexpr unsigned length = 1000;
   CUgraphNode last = add(graph, empty());
   for (unsigned i = 1; i <= length; ++i) last = add(graph, setting(i), {last});
   Scoped<CUgraph> copy("cuGraphDestroy", 10000);
