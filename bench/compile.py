@@ -7,11 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cuspid
-from bench.harness import ON_CPU_DEVICE, Report, Target, faster, statement
+from bench.harness import ON_CPU_DEVICE, Burst, Report, Target, faster, statement
 from cuspid.core.utils import FileStreamProgramCache
 
 SMALL = 'extern "C" __global__ void scale(float* x) { x[threadIdx.x] *= %d; }'
@@ -86,22 +87,29 @@ def miss(report: Report, folder: Path) -> None:
 
 
 def threads(report: Report) -> None:
+    """NVRTC has locks of its own, so bare NVRTC in as many threads is the limit."""
     workers = min(4, len(os.sched_getaffinity(0)))
 
-    def milliseconds(pool_size: int) -> float:
-        sources = [SMALL % next(numbers) for _ in range(workers * (1 if report.quick else 8))]
-        start = time.perf_counter()
-        with ThreadPoolExecutor(pool_size) as pool:
-            list(
-                pool.map(
-                    lambda source: cuspid.compile(source, arch="sm_90", no_cache=True, cache=False), sources
-                )
-            )
-        return 1e3 * (time.perf_counter() - start) / len(sources)
+    def compile_with_cuspid(source: str) -> object:
+        return cuspid.compile(source, arch="sm_90", no_cache=True, cache=False)
 
-    many = f"{workers} threads"
-    values = {"1 thread": milliseconds(1), many: milliseconds(workers)}
-    report.record("compiles in parallel, each", values, faster(many, 0.7 * workers, "1 thread"), unit="ms")
+    def burst_in(pool: ThreadPoolExecutor, compile_one: Callable[[str], object]) -> Burst:
+        def burst(calls: int) -> float:
+            start = time.perf_counter_ns()
+            list(pool.map(compile_one, [SMALL % next(numbers) for _ in range(calls)]))
+            return time.perf_counter_ns() - start
+
+        return burst
+
+    many, bare = f"{workers} in parallel", f"bare NVRTC, {workers} in parallel"
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(workers) as several:
+        cases = {
+            "1 thread": burst_in(one, compile_with_cuspid),
+            many: burst_in(several, compile_with_cuspid),
+            bare: burst_in(several, compile_with_bare_nvrtc),
+        }
+        targets = faster(many, 1.5, "1 thread"), Target(many, 1.1, bare)
+        report.compare("compile from threads", cases, *targets, calls=2 * workers, bursts=5)
 
 
 def hit_by_cache_size(report: Report, folder: Path) -> None:

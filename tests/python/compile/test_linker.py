@@ -30,6 +30,7 @@ define void @apply(float* %x, float %value) {
   store float %result, float* %x
   ret void
 }
+@llvm.used = appending global [1 x i8*] [i8* bitcast (void (float*, float)* @apply to i8*)]
 !nvvm.annotations = !{!1}
 !1 = !{void (float*, float)* @apply, !"kernel", i32 1}
 """

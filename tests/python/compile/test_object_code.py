@@ -105,6 +105,11 @@ def test_a_kernel_describes_its_arguments_and_equals_its_borrowed_twin(code):
     assert (twin, hash(twin), twin.num_arguments) == (kernel, hash(kernel), 3)
     with pytest.raises(TypeError):
         core.Kernel.from_handle("1")
+
+
+@pytest.mark.cuspid_only
+def test_borrowing_a_kernel_with_other_code_warns(code):
+    kernel = code.get_kernel("weigh")
     with pytest.warns(UserWarning, match="does not match"):
         core.Kernel.from_handle(int(kernel.handle), core.ObjectCode.from_cubin(code.code))
 

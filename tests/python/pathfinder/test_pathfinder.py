@@ -132,6 +132,7 @@ def test_a_file_that_does_not_load_is_not_passed_over(tmp_path):
     assert report.startswith(f"RuntimeError('Failed to dlopen {tmp_path / WHEEL / FILE}")
 
 
+@pytest.mark.cuspid_only
 def test_headers_tools_and_archives_are_found_under_cuda_path(tmp_path):
     for name in (
         "include/cudla.h",
@@ -166,6 +167,7 @@ def test_the_toolkit_is_deduced_from_the_systems_runtime_without_loading_it(tmp_
     )
 
 
+@pytest.mark.cuspid_only
 def test_missing_files_give_none_or_their_own_error():
     assert pathfinder.find_nvidia_header_directory("cupauliprop") is None
     code = """
