@@ -8,6 +8,7 @@ import ctypes
 import gc
 import importlib
 import os
+import random
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -127,13 +128,14 @@ class Report:
             calls, bursts = min(calls, 2), 1
         order = [(case, burst) for case, burst in cases.items() if burst is not None]
         samples: dict[str, list[float]] = {case: [] for case, _ in order}
+        shuffle = random.Random(0).shuffle
         gc.disable()
         try:
             for _ in range(1 + bursts):
                 for case, burst in order:
                     samples[case].append(burst(calls) / calls)
                     settle()
-                order.append(order.pop(0))
+                shuffle(order)  # A case's cost depends a little on the one before it.
         finally:
             gc.enable()
         medians = {case: statistics.median(times[1:]) for case, times in samples.items()}  # [0] warmed up.

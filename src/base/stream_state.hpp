@@ -12,8 +12,10 @@ struct StreamState {
   std::optional<Context> context;  // Unset for a borrowed stream, and for a default one that is not bound.
   Owner owner;
   CUstream owned = nullptr;
-  bool is_nonblocking = false;                     // Known only of an owned stream.
-  std::atomic<unsigned long long> context_id = 0;  // The first launch looks it up.
+  bool is_nonblocking = false;  // Known only of an owned stream.
+  // The first launch looks these up, and stores the handle last.
+  std::atomic<unsigned long long> context_id = 0;
+  std::atomic<CUcontext> context_handle = nullptr;
 
   ~StreamState() {
     if (owned != nullptr) CUSPID_CU_RELEASE(cuStreamDestroy, owned);

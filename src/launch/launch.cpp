@@ -9,24 +9,30 @@
 namespace cuspid {
 namespace {
 
-[[gnu::cold]] unsigned long long look_up_context_id(const Stream& stream) {
+unsigned long long id_of(CUcontext context) {
   unsigned long long id = 0;
-  CUSPID_CU(cuCtxGetId, stream.context().native(), &id);
-  stream.state().context_id.store(id, std::memory_order_relaxed);
+  CUSPID_CU(cuCtxGetId, context, &id);
   return id;
+}
+
+[[gnu::cold]] CUcontext look_up_context(const Stream& stream) {
+  CUcontext context = stream.context().native();
+  stream.state().context_id.store(id_of(context), std::memory_order_relaxed);
+  stream.state().context_handle.store(context, std::memory_order_release);
+  return context;
 }
 
 /// The kernel's function if the stream's context is the current one, as a function needs; else the kernel.
 CUfunction launch_target(const Kernel& kernel, const Stream& stream) {
-  unsigned long long current = 0;
-  // A graph node should record the kernel.
-  if (detail::any_capture_is_open() || CUSPID_CU_STATUS(cuCtxGetId, nullptr, &current) != CUDA_SUCCESS)
-    return detail::as_function(kernel);
-  if (!stream.is_default()) {
-    const unsigned long long known = stream.state().context_id.load(std::memory_order_relaxed);
-    if (current != (known != 0 ? known : look_up_context_id(stream))) return detail::as_function(kernel);
+  if (detail::any_capture_is_open()) return detail::as_function(kernel);  // A node should record the kernel.
+  const detail::StreamState& state = stream.state();
+  if (!stream.is_default()) [[likely]] {
+    CUcontext known = state.context_handle.load(std::memory_order_acquire);
+    if (detail::current_context_handle() != (known != nullptr ? known : look_up_context(stream)))
+      return detail::as_function(kernel);
   }
-  CUfunction function = kernel.state().functions.find(kernel.native(), current);
+  const auto id = stream.is_default() ? id_of(nullptr) : state.context_id.load(std::memory_order_relaxed);
+  CUfunction function = kernel.state().functions.find(kernel.native(), id);
   return function != nullptr ? function : detail::as_function(kernel);
 }
 

@@ -18,6 +18,9 @@ from cuspid._lazy import lazy_attributes
 
 __version__ = "1.2.0"  # The level of cuda.core's API, which programs gate features on.
 
+# The non-public modules of cuda.core that programs import, such as `_stream`, are re-exports in this folder.
+__path__.append(f"{__path__[0]}/_private_paths")
+
 _HOMES = {
     "_device_options": "EventOptions StreamOptions",
     "_launch_attributes": "AccessPolicyWindow LaunchAttributes",

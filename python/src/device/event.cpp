@@ -8,10 +8,8 @@ namespace cuspid::python {
 
 namespace {
 
-bool event_is_done(const Event& self) {
-  const Borrowed event(self);
-  return unlocked([&] { return event->is_done(); });
-}
+/// Keeps the GIL: unlike its other calls, the driver answers this one while a blocked call holds its lock.
+bool event_is_done(const Event& self) { return self.is_done(); }
 
 nb::object close_event(const Call& call) {
   Event* self = instance<Event>(call.self);
