@@ -1,4 +1,4 @@
-"""Transposes a matrix in tiles that the tensor memory accelerator loads and stores. Needs a GPU (Hopper on)."""
+"""Transposes a matrix in tiles that the tensor memory accelerator loads and stores. Needs a GPU."""
 
 import sys
 
@@ -12,7 +12,7 @@ struct alignas(64) TensorMap { char bytes[128]; };  // As CUtensorMap of cuda.h.
 
 __device__ unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 
-extern "C" __global__ void transpose(const __grid_constant__ TensorMap in, const __grid_constant__ TensorMap out) {
+__global__ void transpose(const __grid_constant__ TensorMap in, const __grid_constant__ TensorMap out) {
   __shared__ alignas(128) float tile[32][32], flipped[32][32];
   __shared__ unsigned long long loaded;
   const int column = 32 * blockIdx.x, row = 32 * blockIdx.y;
@@ -21,9 +21,11 @@ extern "C" __global__ void transpose(const __grid_constant__ TensorMap in, const
     asm volatile(
         "mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;"
         "mbarrier.arrive.expect_tx.shared.b64 _, [%0], 4096;"
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2, {%3, %4}], [%0];"
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+        "[%1], [%2, {%3, %4}], [%0];"
         "{ .reg .pred done; wait: mbarrier.try_wait.parity.shared.b64 done, [%0], 0; @!done bra wait; }"
-        :: "r"(shared_address(&loaded)), "r"(shared_address(tile)), "l"(&in), "r"(column), "r"(row) : "memory");
+        :: "r"(shared_address(&loaded)), "r"(shared_address(tile)), "l"(&in), "r"(column), "r"(row)
+        : "memory");
   }
   __syncthreads();
   flipped[threadIdx.x][threadIdx.y] = tile[threadIdx.y][threadIdx.x];

@@ -55,17 +55,4 @@ class ContextScope {
   bool pushed_;
 };
 
-/// For a destructor whose driver calls need `context` current. `body` may throw Error.
-template <class Body>
-void release_in(const Context& context, const char* what, const Body& body) noexcept {
-  if (driver_is_gone()) return;
-  const native::HostUnlocked unlocked;
-  try {
-    const ContextScope scope(context);
-    body();
-  } catch (const Error& error) {
-    report_failed_release(static_cast<CUresult>(error.code()), what);
-  }
-}
-
 }  // namespace cuspid::detail

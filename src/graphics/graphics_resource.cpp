@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "base/context_state.hpp"
+#include "base/release.hpp"
 #include "cuspid/native/text.hpp"
 #include "loader/entries/graphics.hpp"
 

@@ -52,6 +52,7 @@ void copy_with_host(const OpaqueArray& array, Direction direction, std::span<con
   if (stream.is_capturing())
     throw std::runtime_error(
         "a capturing stream cannot wait for a copy; copy through a pinned Buffer instead");
+  stream.sync();  // The long wait, while an interrupt can still end it.
   enqueue_array_copy(array, direction, Buffer::borrow(const_cast<std::byte*>(rows.data()), rows.size()),
                      stream);
   // No interrupt may end this wait, as the copy would outlive the caller's memory.

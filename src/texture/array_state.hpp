@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/context_state.hpp"
+#include "base/release.hpp"
 #include "cuspid/opaque_array.hpp"
 #include "loader/entries/texture.hpp"
 

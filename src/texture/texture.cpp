@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "base/context_state.hpp"
+#include "base/release.hpp"
 #include "cuspid/native/text.hpp"
 #include "texture/resource_descriptor.hpp"
 

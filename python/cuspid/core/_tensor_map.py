@@ -1,6 +1,6 @@
 """Descriptors for the tensor memory accelerator (TMA) of compute capability 9.0 and later.
 
-Whatever is given for each axis is in the order of the tensor's own axes; PTX counts coordinates the other way.
+Values for each axis are in the order of the tensor's own axes; PTX counts coordinates the other way.
 """
 
 from __future__ import annotations
@@ -112,8 +112,8 @@ class TensorMapDescriptorOptions:
 class TensorMapDescriptor(_core.TensorMapDescriptor):
     """How the TMA reads or writes a tensor, which it keeps alive.
 
-    Pass it for a `const __grid_constant__ CUtensorMap` parameter. The factories take a StridedMemoryView or any
-    device array, and as keywords the fields of TensorMapDescriptorOptions after `box_dim`.
+    Pass it for a `const __grid_constant__ CUtensorMap` parameter. The factories take a StridedMemoryView or
+    any device array, and as keywords the fields of TensorMapDescriptorOptions after `box_dim`.
     """
 
     __module__ = "cuspid.core"
@@ -128,7 +128,7 @@ class TensorMapDescriptor(_core.TensorMapDescriptor):
         options: TensorMapDescriptorOptions | dict[str, Any] | None = None,
         **fields: Any,
     ) -> Any:
-        """Make a map whose transfers each move one box. Give either `options`, or `box_dim` and any fields."""
+        """Make a map whose transfers each move one box. Give `options`, or else `box_dim` and any fields."""
         given = {name: value for name, value in {"box_dim": box_dim, **fields}.items() if value is not None}
         if options is None and box_dim is None:
             raise TypeError("box_dim is required unless options are given")

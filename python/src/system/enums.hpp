@@ -10,6 +10,7 @@ namespace cuspid::python {
 template <class Enum>
 StringEnum& system_enum();
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration.
 /// Lists the members in Python's order.
 #define CUSPID_SYSTEM_ENUM(Enum, ...)                                             \
   template <>                                                                     \
@@ -18,6 +19,7 @@ StringEnum& system_enum();
     static StringEnum members("cuspid.core.system.typing", #Enum, {__VA_ARGS__}); \
     return members;                                                               \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 CUSPID_SYSTEM_ENUM(AddressingMode, hmm, ats)
 CUSPID_SYSTEM_ENUM(AffinityScope, node, socket)

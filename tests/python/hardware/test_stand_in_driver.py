@@ -98,8 +98,9 @@ def test_a_context_gets_the_configured_workqueue_and_is_destroyed(new):
         "queue.configure({'sharing_scope': 'green_ctx_balanced'})",
         "context = device.create_context(ContextOptions([*split(count=8)[0], queue]))",
         "seen = context.resources.workqueue",
-        "(seen.concurrency_limit, str(seen.sharing_scope), seen.device is device, library.standInLiveContexts())",
-    ) == (2, "green_ctx_balanced", True, 1)
+        "seen.concurrency_limit, str(seen.sharing_scope), seen.device is device",
+    ) == (2, "green_ctx_balanced", True)
+    assert new("library.standInLiveContexts()") == 1
     assert new("context.close()", "library.standInLiveContexts()") == 0
     assert new("device.resources.workqueue.concurrency_limit") == 8
 

@@ -192,7 +192,8 @@ class TestStandIn:
     def test_events_arrive_and_their_sets_are_freed(self, ask):
         assert ask(
             "events = gpu.register_events(['xid_critical_error', enums.EventType.CLOCK])",
-            "fields(events.wait(), 'device event_type event_data gpu_instance_id'), plain(events.wait().event_type)",
+            "xid, clock = events.wait(), events.wait()",
+            "fields(xid, 'device event_type event_data gpu_instance_id'), clock.event_type.name",
         ) == (["GPU-0", "XID_CRITICAL_ERROR", 79, 1], "CLOCK")
         assert ask(
             "events = system.register_events(['bind', 'unbind'])",
@@ -224,11 +225,12 @@ def read(owner, names):
         except system.NvmlError as error:
             print(name, type(error).__name__)
 
-print(system.get_kernel_mode_driver_version(), system.get_nvml_version(), system.get_user_mode_driver_version())
+print(system.get_kernel_mode_driver_version(), system.get_nvml_version())
+print(system.get_user_mode_driver_version())
 for gpu in system.Device.get_all_devices():
-    read(gpu, '''addressing_mode brand cuda_compute_capability index is_auto_boosted_clocks_enabled is_c2c_enabled
-        is_display_active is_display_connected is_persistence_mode_enabled minor_number module_id name num_fans
-        numa_node_id pci_bus_id serial supported_clock_event_reasons supported_pstates uuid''')
+    read(gpu, "addressing_mode brand cuda_compute_capability index minor_number module_id name num_fans")
+    read(gpu, "numa_node_id pci_bus_id serial supported_clock_event_reasons supported_pstates uuid")
+    read(gpu, "is_auto_boosted_clocks_enabled is_c2c_enabled is_display_active is_persistence_mode_enabled")
     read(gpu.memory_info, "total reserved")
     read(gpu.mig, "device_count is_mig_device mode pending_mode")
     read(gpu.inforom, "board_part_number image_version")

@@ -14,7 +14,8 @@ Swizzle = maps.TensorMapSwizzle
 SOURCE = r"""
 struct alignas(64) TensorMap { char bytes[128]; };
 #define LOADER(name, shape, operands) \
-  extern "C" __global__ void name(char* out, const __grid_constant__ TensorMap map, int bytes, int x, int y) { \
+  extern "C" __global__ void name(char* out, const __grid_constant__ TensorMap map, \
+                                  int bytes, int x, int y) { \
     __shared__ alignas(1024) char box[4096]; \
     __shared__ unsigned long long loaded; \
     asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" \

@@ -12,7 +12,8 @@ SOURCE = """
 extern "C" __global__ void rotate(cudaTextureObject_t image, float* out, float angle) {
   const float x = threadIdx.x + 0.5f - blockDim.x / 2.0f, y = blockIdx.x + 0.5f - gridDim.x / 2.0f;
   out[blockIdx.x * blockDim.x + threadIdx.x] = tex2D<float>(image,
-      x * cosf(angle) - y * sinf(angle) + blockDim.x / 2.0f, x * sinf(angle) + y * cosf(angle) + gridDim.x / 2.0f);
+      x * cosf(angle) - y * sinf(angle) + blockDim.x / 2.0f,
+      x * sinf(angle) + y * cosf(angle) + gridDim.x / 2.0f);
 }
 extern "C" __global__ void sample(cudaTextureObject_t image, float* out, float x, float y) {
   *out = tex2D<float>(image, x, y);
@@ -359,6 +360,16 @@ class TestSampling:
         _other = texture_of(np.full((2, 2), 6, np.float32), stream)
         graph.launch(stream)
         assert download(out, stream, np.float32)[0] == 5
+
+    @pytest.mark.cuspid_only
+    def test_a_texture_may_go_in_the_middle_of_a_capture(self, device, stream):
+        unrelated = texture_of(np.zeros((2, 2), np.float32), stream)
+        out = upload(np.zeros(4, np.uint8), stream)
+        builder = device.create_graph_builder().begin_building("global")
+        del unrelated
+        out.fill(3, stream=builder)
+        builder.end_building().complete().launch(stream)
+        assert download(out, stream).tolist() == [3] * 4
 
     def test_a_kernel_writes_through_a_surface(self, device, stream):
         plain = Resource.from_opaque_array(array_of(np.zeros((2, 3), np.int32), stream))

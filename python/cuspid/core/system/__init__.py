@@ -1,13 +1,13 @@
 """The machine's GPUs as NVML sees them, whatever CUDA_VISIBLE_DEVICES says.
 
 NVML starts at the first call, and again after a fork. Nothing here initialises CUDA, except
-`Device.to_cuda_device`. The exceptions are those of `cuspid.bindings.nvml`; `TimeoutError` and `MemoryError`
-are not Python's own.
+`Device.to_cuda_device`.
 """
 
 from cuspid import _core
-from cuspid.bindings import nvml as _nvml
+from cuspid.core.system import exceptions
 from cuspid.core.system import typing as typing
+from cuspid.core.system.exceptions import *  # noqa: F403
 
 _core.load("system")
 
@@ -25,10 +25,6 @@ get_topology_common_ancestor = _core.system.get_topology_common_ancestor
 get_user_mode_driver_version = _core.system.get_user_mode_driver_version
 register_events = _core.system.register_events
 
-_NAMED = {name: getattr(_nvml, name) for name in dir(_nvml) if name.endswith("Error")}
-_ERRORS = {name: error for name, error in _NAMED.items() if issubclass(error, _nvml.NvmlError)}
-globals().update(_ERRORS)
-
 __all__ = [
     "CUDA_BINDINGS_NVML_IS_COMPATIBLE",
     "Device",
@@ -43,4 +39,4 @@ __all__ = [
     "get_user_mode_driver_version",
     "register_events",
 ]
-__all__ += _ERRORS
+__all__ += exceptions.__all__
