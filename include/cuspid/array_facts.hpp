@@ -33,8 +33,7 @@ struct ArrayFacts {
   /// The stream on which the array's own library works. Work on the array waits for it, and it then waits
   /// for that work, so the library neither reads too early nor reuses the memory. It must outlive the array.
   std::optional<CUstream_st*> producer = std::nullopt;
-  /// Keep the owner until queued work is done, for want of a producer. A driver thread then drops it, so
-  /// its release must not call CUDA.
+  /// Keep the owner until queued work is done, for want of a producer.
   bool outlives_work = false;
 
   // The library fills these in.

@@ -16,11 +16,7 @@ namespace {
 bool must_free_later(const Allocation& allocation) {
   if (in_host_callback) return true;
   if (!any_capture_is_open() || allocation.is_graph_memory) return false;
-  const StreamScope scope(allocation.deallocation_stream);
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &status) ==
-             CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
-         status != CU_STREAM_CAPTURE_STATUS_NONE;
+  return is_held_by_capture(allocation.deallocation_stream);
 }
 
 void free_later(Allocation& dying) {
@@ -30,6 +26,18 @@ void free_later(Allocation& dying) {
   heir->is_graph_memory = dying.is_graph_memory;
   heir->is_lent_to_legacy_stream = dying.is_lent_to_legacy_stream.load();
   retry_release_later(std::move(heir));
+}
+
+void deallocate_or_defer(Allocation& dying) {
+  try {
+    dying.resource->deallocate(dying.data, dying.size, dying.deallocation_stream);
+  } catch (const Error& error) {
+    // Only this refusal shows that another library is capturing the stream. It leaves the capture valid.
+    if (error.code() != CUDA_ERROR_INVALID_VALUE || dying.is_graph_memory ||
+        !is_held_by_capture(dying.deallocation_stream))
+      throw;
+    free_later(dying);
+  }
 }
 
 }  // namespace
@@ -46,7 +54,7 @@ Allocation::~Allocation() {
     std::optional<native::HostUnlocked> unlocked;
     if (is_lent_to_legacy_stream || !resource->unlocks_host_itself()) unlocked.emplace();
     if (is_lent_to_legacy_stream) follow_legacy_stream(deallocation_stream);
-    resource->deallocate(data, size, deallocation_stream);
+    deallocate_or_defer(*this);
   } catch (const Error& error) {
     report_failed_release(static_cast<CUresult>(error.code()), "freeing a Buffer");
   } catch (const std::exception& error) {

@@ -14,20 +14,6 @@ Value pool_attribute(CUmemoryPool pool, CUmemPool_attribute attribute) {
   return value;
 }
 
-/// While a capture is open anywhere, the driver counts pool calls on other streams as unsafe and ends it.
-class PoolCallScope {
- public:
-  explicit PoolCallScope(const Stream& stream) : stream_(stream) {
-    if (detail::any_capture_is_open()) [[unlikely]]
-      relaxed_.emplace();
-  }
-  [[nodiscard]] CUstream handle() const noexcept { return stream_.handle(); }
-
- private:
-  detail::StreamScope stream_;
-  std::optional<detail::RelaxedCaptureScope> relaxed_;
-};
-
 }  // namespace
 
 namespace detail {
@@ -73,10 +59,12 @@ MemoryPool::~MemoryPool() = default;
 Buffer MemoryPool::allocate(std::size_t size, const Stream& stream) {
   if (is_mapped()) throw TypeMismatch("cannot allocate from a mapped IPC-enabled memory resource");
   auto self = shared_from_this();
-  const PoolCallScope scope(stream);
+  const detail::StreamScope scope(stream);
   if (stream.is_capturing()) {
     throw std::runtime_error("a pool cannot allocate on a capturing stream; use GraphMemoryResource there");
   }
+  std::optional<detail::RelaxedCaptureScope> relaxed;
+  if (detail::any_capture_is_open()) relaxed.emplace();
   CUdeviceptr address = 0;
   if (const CUresult status =
           CUSPID_CU_STATUS(cuMemAllocFromPoolAsync, &address, size, native(), scope.handle()))
@@ -89,7 +77,9 @@ void MemoryPool::deallocate(void* data, std::size_t /*size*/, const Stream& stre
 }
 
 void MemoryPool::free(void* data, const Stream& stream) {
-  const PoolCallScope scope(stream);
+  const detail::StreamScope scope(stream);
+  // A collector can free at any moment, and that would end a capture that another library has open.
+  const detail::RelaxedCaptureScope relaxed;
   if (data != nullptr) CUSPID_CU(cuMemFreeAsync, detail::device_pointer(data), scope.handle());
 }
 

@@ -3,6 +3,7 @@
 #include "base/capture.hpp"
 #include "base/stream_state.hpp"
 #include "loader/entries/graph.hpp"
+#include "loader/release_queue.hpp"
 #include "memory/allocation.hpp"
 
 namespace cuspid::detail {
@@ -10,16 +11,6 @@ namespace {
 
 bool is_legacy(CUstream stream) { return stream == nullptr || stream == CU_STREAM_LEGACY; }
 bool same_handle(CUstream a, CUstream b) { return a == b || (is_legacy(a) && is_legacy(b)); }
-
-/// Also true for the legacy stream while a blocking stream is capturing, when using it would end the capture.
-bool is_held_by_capture(const Stream& stream) {
-  const StreamScope scope(stream);
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  const CUresult status = CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &capture);
-  if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
-  check(status, "cuStreamIsCapturing");
-  return capture != CU_STREAM_CAPTURE_STATUS_NONE;
-}
 
 /// Every device has default streams of its own; libraries use those of its primary context.
 Stream default_stream_of(const Device& device, CUstream handle) {
@@ -49,6 +40,15 @@ void wait_for_context(const Context& context, const Stream& consumer) {
 
 }  // namespace
 
+bool is_held_by_capture(const Stream& stream) {
+  const StreamScope scope(stream);
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult status = CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &capture);
+  if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
+  check(status, "cuStreamIsCapturing");
+  return capture != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 void order_streams(const Stream& earlier, const Stream& later) {
   if (same_handle(earlier.native(), later.native()) &&
       (!earlier.is_default() || earlier.context() == later.context())) {
@@ -66,8 +66,10 @@ void hand_back(const ArrayFacts& array, const Owner& owner, const Stream& stream
   if (!array.outlives_work || is_held_by_capture(stream)) return;
   const StreamScope scope(stream);
   auto held = std::make_unique<Owner>(owner);
-  CUSPID_CU(
-      cuLaunchHostFunc, scope.handle(), [](void* share) { delete static_cast<Owner*>(share); }, held.get());
+  const auto let_go = [](void* share) {
+    release_later(std::move(*std::unique_ptr<Owner>(static_cast<Owner*>(share))));
+  };
+  CUSPID_CU(cuLaunchHostFunc, scope.handle(), let_go, held.get());
   static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): the callback owns it now.
 }
 

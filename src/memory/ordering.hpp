@@ -7,6 +7,10 @@
 
 namespace cuspid::detail {
 
+/// Whether it is capturing. Also true for the legacy stream while a blocking stream is capturing, when using
+/// it would end that.
+bool is_held_by_capture(const Stream& stream);
+
 /// Makes `later` wait for the work on `earlier`. While either is capturing it does nothing, since a graph
 /// cannot depend on work outside it.
 void order_streams(const Stream& earlier, const Stream& later);

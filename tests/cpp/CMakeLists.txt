@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 add_executable(cuspid_tests)
 cuspid_source_folders(folders)
 cuspid_sources(cuspid_tests ${folders})
-target_link_libraries(cuspid_tests PRIVATE cuspid cuspid_cuda_headers GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+target_link_libraries(cuspid_tests PRIVATE cuspid cuspid_cuda_headers cuspid_dlpack GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
 target_include_directories(cuspid_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpu/src)
 # The tests do little work themselves, and optimising them would double the build.
 target_compile_options(cuspid_tests PRIVATE -O0)

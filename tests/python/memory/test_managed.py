@@ -1,0 +1,106 @@
+import pickle
+
+import pytest
+
+from support import core, download, target
+
+utils = target("core.utils")
+SIZE = 1 << 16
+
+
+@pytest.fixture
+def buffer(stream):
+    return core.ManagedMemoryResource({}).allocate(SIZE, stream=stream)
+
+
+def test_hosts_are_interned_and_survive_pickling():
+    hosts = [core.Host(), core.Host(1), core.Host.numa_current()]
+    assert list(map(repr, hosts)) == ["Host()", "Host(numa_id=1)", "Host.numa_current()"]
+    assert all(pickle.loads(pickle.dumps(host)) is host for host in hosts)
+    assert core.Host(numa_id=1) is hosts[1]
+    for bad in (-1, True, "0"):
+        with pytest.raises(ValueError, match="non-negative int"):
+            core.Host(bad)
+    with pytest.raises(ValueError, match="mutually exclusive"):
+        core.Host(0, is_numa_current=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "location", "device_id"),
+    [
+        ((), None, -1),
+        ((0,), ("device", 0), 0),
+        ((-1,), ("host", None), -1),
+        ((None, "host"), ("host", None), -1),
+        ((0, "host_numa"), ("host_numa", 0), -1),
+    ],
+)
+def test_a_pool_reports_its_preferred_location(device, options, location, device_id):
+    pool = core.ManagedMemoryResource(core.ManagedMemoryResourceOptions(*options))
+    assert (pool.preferred_location, pool.device_id) == (location, device_id)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ((-2,), "device ordinal"),
+        ((None, "device"), "must be a device ordinal"),
+        ((0, "host"), "must be None"),
+        ((-1, "host_numa"), "must be a NUMA node ID"),
+        ((0, "moon"), "preferred_location_type"),
+    ],
+)
+def test_a_contradictory_location_is_refused(device, options, words):
+    with pytest.raises(ValueError, match=words):
+        core.ManagedMemoryResource(core.ManagedMemoryResourceOptions(*options))
+
+
+def test_advice_reads_back(device, buffer):
+    assert isinstance(buffer, core.ManagedBuffer)
+    for value in (True, False):
+        buffer.read_mostly = value
+        assert buffer.read_mostly is value
+    for location in (device, core.Host(), None):
+        buffer.preferred_location = location
+        assert buffer.preferred_location == location
+
+
+def test_accessed_by_is_a_live_set(device, buffer):
+    places = buffer.accessed_by
+    buffer.accessed_by = {device, core.Host()}
+    assert set(places) == {device, core.Host()}
+    places.discard(core.Host())
+    assert (len(places), device in places) == (1, True)
+    with pytest.raises(ValueError):
+        places.add(core.Host(0))
+
+
+def test_prefetching_keeps_the_contents_and_discarding_leaves_usable_memory(device, stream, buffer):
+    buffer.fill(1, stream=stream)
+    buffer.prefetch(core.Host(), stream=stream)
+    utils.prefetch_batch(stream, [buffer], [device])
+    assert download(buffer, stream).all()
+    buffer.discard(stream=stream)
+    buffer.discard_prefetch(device, stream=stream)
+    buffer.fill(2, stream=stream)
+    assert set(download(buffer, stream)) == {2}
+
+
+def test_bad_managed_operations_are_refused(device, stream, buffer):
+    plain = device.allocate(8, stream=stream)
+    for error, words, call in [
+        (TypeError, "Device, Host, or None", lambda: buffer.prefetch(0, stream=stream)),
+        (ValueError, "location is required", lambda: buffer.prefetch(None, stream=stream)),
+        (ValueError, "managed-memory allocation", lambda: utils.discard_batch(stream, [buffer, plain])),
+        (ValueError, "length", lambda: utils.prefetch_batch(stream, [buffer], [device, device])),
+        (ValueError, "empty", lambda: utils.discard_prefetch_batch(stream, [], device)),
+        (TypeError, "sequence of Buffers", lambda: utils.prefetch_batch(stream, buffer, device)),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+
+
+@pytest.mark.cuspid_only
+def test_slices_and_wrapped_pointers_are_managed_buffers_too(buffer):
+    buffer[: SIZE // 2].read_mostly = True
+    assert core.ManagedBuffer.from_handle(buffer.handle, SIZE // 2).read_mostly
