@@ -192,7 +192,11 @@ void bind_graph_builder(nb::module_& m) {
       .def("close", &close_builder, "Give up this reference, which ends a capture that is still open.")
       .def("__cuda_stream__",
            [](Self self) { return nb::make_tuple(0, address(self.builder.checked_native())); })
-      .def_ro("stream", &BuilderObject::stream)
+      .def_prop_ro("stream",
+                   [](Self self) {
+                     static_cast<void>(self.builder.checked_native());
+                     return self.stream;
+                   })
       .def_prop_ro("is_closed", [](Self self) { return self.builder.is_closed(); })
       .def_prop_ro("is_building", [](Self self) { return with_builder(self, &GraphBuilder::is_building); })
       .def_prop_ro("is_join_required", [](Self self) { return self.builder.is_join_required(); })

@@ -46,7 +46,8 @@ def test_builder_moves_through_its_states(stream, mode):
     builder.close()
     builder.close()
     assert builder.is_closed
-    assert builder.stream is None
+    with pytest.raises(RuntimeError, match="has been closed"):
+        _ = builder.stream
     with pytest.raises(RuntimeError, match="has been closed"):
         builder.complete()
 

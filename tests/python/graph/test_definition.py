@@ -151,7 +151,7 @@ class TestEdgeSets:
         view = a.succ
         b.pred.add(a)
         b.pred.add(a)
-        a.succ |= {c}
+        view |= {c}
         assert view == {b, c}
         assert type(view - {b}) is type(view | {a}) is set
         c.pred = [b]
@@ -162,6 +162,13 @@ class TestEdgeSets:
         assert "text" not in view
         b.destroy()
         assert len(view) == len(c.pred) == 0
+
+    @pytest.mark.cuspid_only
+    def test_an_operator_can_assign_to_them_in_place(self, definition):
+        a, b, c = (definition.empty() for _ in range(3))
+        a.succ |= {b, c}
+        a.succ -= {b}
+        assert definition.edges() == {(a, c)}
 
     def test_rewiring_changes_the_order(self, definition, stream, kernels, one, cell, read):
         x = cell()
