@@ -16,6 +16,20 @@
 
 namespace cuspid {
 namespace detail {
+namespace {
+
+/// Code may be collected while a capture is open, which a plain unload would invalidate. The mode is
+/// exchanged by hand, as RelaxedCaptureScope throws on failure.
+void unload_library(CUlibrary library) noexcept {
+  if (driver_is_gone()) return;
+  if (in_host_callback) return release_later(Owner(library, unload_library));
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  const bool is_relaxed = CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &mode) == CUDA_SUCCESS;
+  CUSPID_CU_RELEASE(cuLibraryUnload, library);
+  if (is_relaxed) static_cast<void>(CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &mode));
+}
+
+}  // namespace
 
 struct ObjectCodeState {
   CodeType type;
@@ -30,7 +44,7 @@ struct ObjectCodeState {
   std::optional<std::vector<KernelState*>> by_name{};  // All the kernels, listed when first needed.
 
   ~ObjectCodeState() {
-    if (library != nullptr) CUSPID_CU_RELEASE(cuLibraryUnload, library.load());
+    if (library != nullptr) unload_library(library);
   }
 };
 

@@ -98,6 +98,17 @@ def test_a_kernel_keeps_its_code_loaded(code, stream):
     assert download(x, stream, np.float32) == 2.5
 
 
+@pytest.mark.cuspid_only
+def test_code_is_loaded_and_dropped_during_a_capture(code, stream):
+    builder = stream.create_graph_builder().begin_building(mode="global")
+    passing = core.ObjectCode.from_cubin(code.code)
+    assert (len(passing.get_kernels()), passing.get_global("weights").size) == (5, 16)
+    del passing
+    x = code.get_global("weights")
+    core.launch(builder, ONE, code.get_kernel("weigh"), x, 0.0, 0)
+    assert len(builder.end_building().graph_definition.nodes()) == 1
+
+
 def test_a_kernel_describes_its_arguments_and_equals_its_borrowed_twin(code):
     kernel = code.get_kernel(b"weigh")
     assert [tuple(argument) for argument in kernel.arguments_info] == [(0, 8), (8, 4), (12, 4)]
