@@ -25,7 +25,7 @@ double launch_from_cpp(int calls, Operands operands, const Values&... values) {
   const Kernel kernel = Kernel::from_native(operands.get<CUkernel>(1));
   const auto once = [&] { launch(stream, {.grid = 1, .block = 32}, kernel, values...); };
   once();  // The first launch of a Kernel reads its parameter list.
-  stream.sync();
+  if (!stream.is_capturing()) stream.sync();
   return repeat(calls, once);
 }
 

@@ -46,16 +46,4 @@ inline void check_can_sync(CUcontext context) {
     hooks->check_can_sync(context);
 }
 
-/// Lets the thread make calls that would otherwise invalidate an open capture, such as one-time set-up.
-class RelaxedCaptureScope {
- public:
-  RelaxedCaptureScope() { CUSPID_CU(cuThreadExchangeStreamCaptureMode, &mode_); }
-  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
-  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
-  ~RelaxedCaptureScope() { static_cast<void>(CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &mode_)); }
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 }  // namespace cuspid::detail

@@ -6,6 +6,7 @@
 #include "cuspid/native/library_search.hpp"
 #include "cuspid/native/text.hpp"
 #include "loader/backend.hpp"
+#include "loader/entries/device.hpp"
 #include "os/process.hpp"
 #include "os/shared_library.hpp"
 
@@ -90,6 +91,12 @@ void* detail::lookup_driver_entry(const char* name, int version) {
   void* address = native::driver_symbol(name, version);
   if (address == nullptr) fail<FunctionNotFound>(name, " is not found in this driver");
   return address;
+}
+
+CUstreamCaptureMode detail::exchange_capture_mode(CUstreamCaptureMode mode) {
+  // It fails only once the driver has shut down, which the next call reports.
+  static_cast<void>(CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &mode));
+  return mode;
 }
 
 bool detail::driver_is_gone() noexcept {

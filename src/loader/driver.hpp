@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,12 +35,31 @@ inline void check(CUresult code, const char* call) {
     native::throw_driver_error(code, call);
 }
 
+/// Sets the thread's capture mode and returns the one before.
+CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode);
+
+/// Lets the thread make calls that would otherwise invalidate an open capture, ours or another library's:
+/// one-time set-up, and releases, which come whenever the last owner goes.
+class RelaxedCaptureScope {
+ public:
+  RelaxedCaptureScope() = default;
+  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
+  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
+  ~RelaxedCaptureScope() { exchange_capture_mode(previous_); }
+
+ private:
+  CUstreamCaptureMode previous_ = exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+};
+
 template <class DriverEntry, class... Arguments>
 void release(const char* call, DriverEntry& entry, Arguments... arguments) noexcept {
   if (driver_is_gone()) return;
   if (in_host_callback) [[unlikely]]
     return release_later(Owner(&entry, [=](DriverEntry* later) { release(call, *later, arguments...); }));
   const native::HostUnlocked unlocked;
+  std::optional<RelaxedCaptureScope> relaxed;
+  // Captures allow destroying an event, which is the one release that must be quick.
+  if constexpr (!(std::is_same_v<Arguments, CUevent> && ...)) relaxed.emplace();
   if (const CUresult code = entry(arguments...)) report_failed_release(code, call);
 }
 

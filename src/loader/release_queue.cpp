@@ -69,8 +69,7 @@ class ReleaseQueue {
       is_releasing_ = true;
     }
     if (!driver_is_gone()) {
-      CUstreamCaptureMode relaxed = CU_STREAM_CAPTURE_MODE_RELAXED;  // Spares the captures of other threads.
-      static_cast<void>(CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &relaxed));
+      const RelaxedCaptureScope relaxed;
       owner.reset();
     }
     const std::scoped_lock lock(mutex_);

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from support import compiled, core, download, output_of, upload
+from support import compiled, core, download, output_of, pinned, upload
 
 SOURCE = 'extern "C" __global__ void store(int* out, int value) { *out = value; }'
 
@@ -115,3 +115,23 @@ def test_close_during_launches_lets_them_finish_or_says_so(device, closed):
 def test_close_during_a_compile_lets_it_finish_or_says_so(device):
     program = core.Program(SOURCE, "c++")
     assert race(lambda: program.compile("cubin"), program.close) == "RuntimeError: Program has been closed"
+
+
+@pytest.mark.cuspid_only
+def test_dropping_objects_leaves_another_librarys_capture_valid(device, stream):
+    from cuspid.bindings import driver
+
+    other = device.create_stream()
+    garbage = [
+        core.Program(SOURCE, "c++").compile("cubin").get_kernel("store"),
+        core.DeviceMemoryResource(device, {}).allocate(64, stream=other),
+        device.allocate(64, stream=other),
+        pinned(np.zeros(1)),
+        other.record(),
+        device.create_stream(),
+    ]
+    driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL)
+    garbage.clear()
+    status, graph = driver.cuStreamEndCapture(stream.handle)
+    assert status == driver.CUresult.CUDA_SUCCESS
+    driver.cuGraphDestroy(graph)
