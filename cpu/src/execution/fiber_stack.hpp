@@ -55,13 +55,15 @@ class FiberStack {
 
   void save(Suspended& fiber, void* place) const {
     fiber.used_ = static_cast<std::size_t>(top_ - static_cast<std::byte*>(place));
-    if (fiber.used_ > fiber.frames_.size()) [[unlikely]]
-      fiber.frames_.resize(fiber.used_);
-    std::memcpy(fiber.frames_.data(), place, fiber.used_);
+    if (fiber.used_ + copy_step > fiber.frames_.size()) [[unlikely]]
+      fiber.frames_.resize(fiber.used_ + copy_step);
+    copy(fiber.frames_.data(), static_cast<std::byte*>(place), fiber.used_);
   }
 
   [[nodiscard]] void* restore(const Suspended& fiber) const {
-    return std::memcpy(top_ - fiber.used_, fiber.frames_.data(), fiber.used_);
+    std::byte* place = top_ - fiber.used_;
+    copy(place, fiber.frames_.data(), fiber.used_);
+    return place;
   }
 
   /// A new fiber that calls the `entry` of run(), which must not return.
@@ -76,6 +78,16 @@ class FiberStack {
   [[nodiscard]] bool overflows_at(const void* address) const { return region_.is_just_before(address); }
 
  private:
+  static constexpr std::size_t copy_step = 64;
+
+  /// May copy up to a step more. For the usual few hundred bytes, this beats a call of memcpy.
+  static void copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+    for (std::size_t at = 0; at < bytes; at += copy_step) {
+      std::memcpy(to + at, from + at, copy_step);
+      asm("");  // Keeps the loop from becoming that call.
+    }
+  }
+
   GuardedRegion region_;
   std::byte* top_;
   std::byte* side_top_;  // Above the fibers' stack lies the one on which they are chosen.
