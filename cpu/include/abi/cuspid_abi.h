@@ -23,8 +23,7 @@ enum class Failure : unsigned { assertion, trap, bad_address, misaligned };
 struct Block;
 
 struct Runtime {
-  /// Returns how many threads of the block voted true.
-  unsigned (*barrier)(Block*, bool vote);
+  void (*barrier)(Block*, bool vote);
   unsigned long long (*warp)(Block*, WarpOperation, unsigned mask, unsigned long long value,
                              unsigned operand);
   void (*grid_barrier)(Block*);
@@ -44,6 +43,7 @@ struct State {
   const Runtime* runtime;
   Block* block;
   int patience;  ///< Counts down in code that may be spinning, which yields at 0.
+  unsigned votes;  ///< How many threads voted true at the latest barrier.
   bool cooperative;
 };
 

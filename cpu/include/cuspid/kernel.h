@@ -9,7 +9,7 @@ __CUSPID_BUILT_IN uint3 blockIdx;
 __CUSPID_BUILT_IN dim3 blockDim;
 __CUSPID_BUILT_IN dim3 gridDim;
 __CUSPID_BUILT_IN void* __cuspid_dynamic_shared;
-__CUSPID_BUILT_IN __cuspid::State __cuspid_state{nullptr, nullptr, __INT_MAX__, false};
+__CUSPID_BUILT_IN __cuspid::State __cuspid_state{nullptr, nullptr, __INT_MAX__, 0, false};
 constexpr int warpSize = 32;
 
 // A pointer that strays a little from shared memory lands here, and not in the host's heap.

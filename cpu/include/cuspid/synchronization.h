@@ -7,7 +7,10 @@ namespace __cuspid {
 inline unsigned thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 inline unsigned lane() { return thread_rank() % warpSize; }
 
-inline unsigned barrier(bool vote) { return __CUSPID_CALL(barrier, vote); }
+inline unsigned barrier(bool vote) {
+  __CUSPID_CALL(barrier, vote);
+  return __cuspid_state.votes;
+}
 
 template <class T>
 unsigned long long in_warp(WarpOperation operation, unsigned mask, const T& value, unsigned operand = 0) {

@@ -8,14 +8,17 @@
 
 namespace cuspid::cpu {
 
-void BlockRunner::report(CUresult status, std::string_view what) const { grid_.fail(status, place(), what); }
+void BlockRunner::report(CUresult status, std::string_view what) {
+  halted_ = true;
+  grid_.fail(status, place(), what);
+}
 
 void BlockRunner::report_deadlock() {
-  for (unsigned first = 0; first < thread_count_; first += warp_size) {
+  for (unsigned first = 0; first < threads_.size(); first += warp_size) {
     const Warp& warp = workplace_.warps[first / warp_size];
     if (warp.waiting() == 0) continue;
     const auto lane = static_cast<unsigned>(std::countr_zero(warp.waiting()));
-    current_ = first + lane;
+    current_ = &threads_[first + lane];
     report(CUDA_ERROR_LAUNCH_FAILED,
            text_of("its warp barrier can never complete: of the mask 0x", std::hex, warp.request(lane).mask,
                    ", the lanes 0x", warp.missing(lane), " wait at another barrier"));
@@ -26,7 +29,7 @@ void BlockRunner::report_deadlock() {
                                            " of the block's threads wait at a grid barrier"));
 }
 
-void BlockRunner::report_signal(const CaughtSignal& signal) const {
+void BlockRunner::report_signal(const CaughtSignal& signal) {
   const void* address = signal.address;
   if (signal.number == SIGFPE) {
     report(CUDA_ERROR_LAUNCH_FAILED, "divided an integer by zero, or the most negative one by -1");

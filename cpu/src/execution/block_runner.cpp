@@ -1,5 +1,6 @@
 #include "execution/block_runner.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -27,17 +28,16 @@ BlockRunner::BlockRunner(GridRun& grid)
       canaries_(grid.canaries()),
       call_(static_cast<const abi::KernelRecord*>(grid.module().at(grid.kernel().record))->call),
       kernel_(grid.module().at(grid.kernel().function)),
-      arguments_(reinterpret_cast<const char*>(grid.launch().arguments.data())),
-      thread_count_(grid.launch().block.x * grid.launch().block.y * grid.launch().block.z) {
+      arguments_(reinterpret_cast<const char*>(grid.launch().arguments.data())) {
   const GridLaunch& launch = grid.launch();
-  threads_.reserve(thread_count_);
+  threads_.reserve(std::size_t{launch.block.x} * launch.block.y * launch.block.z);
   for (unsigned z = 0; z < launch.block.z; ++z) {
     for (unsigned y = 0; y < launch.block.y; ++y) {
-      for (unsigned x = 0; x < launch.block.x; ++x) threads_.push_back({{x, y, z}, {}});
+      for (unsigned x = 0; x < launch.block.x; ++x) threads_.push_back({{x, y, z}, static_cast<unsigned>(threads_.size())});
     }
   }
   reinterpret_cast<abi::Bind>(grid.module().bind())(&binding_);
-  *binding_.state = {&device_calls, reinterpret_cast<abi::Block*>(this), patience, launch.cooperative};
+  *binding_.state = {&device_calls, reinterpret_cast<abi::Block*>(this), patience, 0, launch.cooperative};
   // It ends at the guard page, as nearly as the alignment of a float4 allows.
   *binding_.dynamic_shared = workplace_.dynamic_shared.end() - (launch.dynamic_shared_size + 15) / 16 * 16;
   std::memcpy(binding_.block_size, &launch.block, sizeof(abi::Index));
@@ -47,19 +47,11 @@ BlockRunner::BlockRunner(GridRun& grid)
 void BlockRunner::run(const abi::Index& block) {
   block_ = block;
   std::memcpy(binding_.block_index, &block, sizeof block);
-  live_ = thread_count_;
-  for (unsigned first = 0; first < live_; first += warp_size) {
-    workplace_.warps[first / warp_size].begin(live_ - first >= warp_size ? ~0U : (1U << (live_ - first)) - 1);
-  }
-  started_ = 1;
-  suspensions_ = 0;
-  make_current(0);
+  unstarted_ = threads_.data();
+  start_next();
   const std::optional<CaughtSignal> signal = FaultCatcher::run(stack_, run_threads, this);
-  if (signal) {
-    report_signal(*signal);
-  } else if (live_ != 0) {
-    stack_.forget_frames();
-  }
+  if (signal) report_signal(*signal);
+  if (halted_) stack_.forget_frames();
   if (blamed_) {
     grid_.suspect(place());
   } else if (!signal && canaries_.find_damage() != nullptr) {
@@ -71,9 +63,10 @@ void BlockRunner::run_threads(void* self) {
   auto* runner = static_cast<BlockRunner*>(self);
   do {
     runner->call_(runner->kernel_, runner->arguments_);
-  } while (runner->exit_and_start_next());
-  runner->stack_.suspend(
-      runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
+    if (runner->live_ != 0) runner->exit_thread();
+    runner->check_canaries();
+  } while (!runner->halted_ && runner->start_next());
+  runner->stack_.suspend(runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
 }
 
 /// Saves the running thread, lets `note` record what it waits for, and continues with another.
@@ -81,12 +74,11 @@ template <void (BlockRunner::*note)()>
 void BlockRunner::suspend() {
   stack_.suspend(this, [](void* context, void* place) {
     auto& runner = *static_cast<BlockRunner*>(context);
-    runner.blamed_ = !runner.canaries_.first_are_intact();
+    if (runner.live_ == 0) runner.begin_waiting();
+    runner.check_canaries();
     try {
-      runner.stack_.save(runner.threads_[runner.current_].fiber, place);
+      runner.stack_.save(runner.current_->fiber, place);
       (runner.*note)();
-      // A loop around a barrier may be waiting too, although it never runs out of patience.
-      if (++runner.suspensions_ % (64 * max_threads) == 0) runner.end_round();
     } catch (const std::exception& error) {
       runner.report(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, error.what());
     }
@@ -94,43 +86,57 @@ void BlockRunner::suspend() {
   });
 }
 
-unsigned BlockRunner::barrier(bool vote) {
-  votes_ += vote ? 1 : 0;
+void BlockRunner::barrier(bool vote) {
+  if (vote) ++votes_;
   suspend<&BlockRunner::wait_at_barrier>();
-  return barrier_result_;  // The next barrier cannot complete before this thread gets there.
 }
 
 std::uint64_t BlockRunner::warp_operation(abi::WarpOperation operation, unsigned mask, std::uint64_t value,
                                           unsigned operand) {
   request_ = {operation, mask, operand, value};
   suspend<&BlockRunner::wait_in_warp>();
-  return workplace_.warps[current_ / warp_size].result(current_ % warp_size);
+  return warp().result(lane());
 }
 
 void BlockRunner::grid_barrier() { suspend<&BlockRunner::wait_at_grid_barrier>(); }
 void BlockRunner::yield() { suspend<&BlockRunner::wait_for_turn>(); }
 
 void BlockRunner::abandon() {
-  stack_.suspend(this,
-                 [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
+  stack_.suspend(this, [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
 }
 
-inline void BlockRunner::make_current(unsigned thread) {
+inline void BlockRunner::make_current(Thread* thread) {
   current_ = thread;
-  std::memcpy(binding_.thread_index, &threads_[thread].index, sizeof(abi::Index));
-  binding_.state->patience = patience;
+  std::memcpy(binding_.thread_index, &thread->index, sizeof(abi::Index));
 }
 
-inline bool BlockRunner::exit_and_start_next() {
-  --live_;
-  if (const unsigned lanes = workplace_.warps[current_ / warp_size].exit(current_ % warp_size)) {
-    release(current_ / warp_size, lanes);
-  }
-  if (!at_barrier_.empty()) release_barrier_if_complete();  // As on a GPU, it waits for no exited thread.
-  blamed_ = !canaries_.first_are_intact();
-  if (blamed_ || started_ == thread_count_) return false;
-  make_current(started_++);
+inline bool BlockRunner::start_next() {
+  if (unstarted_ == std::to_address(threads_.end())) return false;
+  make_current(unstarted_++);
+  binding_.state->patience = patience;
   return true;
+}
+
+inline void BlockRunner::check_canaries() {
+  if (!canaries_.first_are_intact()) [[unlikely]]
+    blamed_ = halted_ = true;
+}
+
+/// All threads before the current one have exited, and none after it has begun.
+[[gnu::noinline]] void BlockRunner::begin_waiting() {
+  const auto count = static_cast<unsigned>(threads_.size());
+  live_ = count - current_->rank;
+  for (unsigned first = 0; first < count; first += warp_size) {
+    const auto lanes_below = [&](unsigned rank) { return (1ULL << (std::clamp(rank, first, first + warp_size) - first)) - 1; };
+    workplace_.warps[first / warp_size].begin(static_cast<unsigned>(lanes_below(count) - lanes_below(current_->rank)));
+  }
+}
+
+/// As on a GPU, no barrier waits for a thread that has exited.
+[[gnu::noinline]] void BlockRunner::exit_thread() {
+  --live_;
+  release(current_->rank / warp_size, warp().exit(lane()));
+  if (!at_barrier_.empty()) release_barrier_if_complete();
 }
 
 inline void BlockRunner::wait_at_barrier() {
@@ -140,57 +146,54 @@ inline void BlockRunner::wait_at_barrier() {
 
 inline void BlockRunner::release_barrier_if_complete() {
   if (at_barrier_.size() != live_) return;
-  barrier_result_ = std::exchange(votes_, 0);
-  while (!at_barrier_.empty()) ready_.push(at_barrier_.pop());
+  // The next barrier cannot complete before every thread has read this.
+  binding_.state->votes = std::exchange(votes_, 0);
+  std::swap(ready_, at_barrier_);
+  halted_ |= grid_.stopped();
 }
 
 void BlockRunner::wait_in_warp() {
-  const unsigned lane = current_ % warp_size;
-  if ((request_.mask >> lane & 1) == 0) {
-    report(CUDA_ERROR_ILLEGAL_INSTRUCTION, text_of("lane ", lane, " is not in the mask 0x", std::hex,
-                                                   request_.mask, " of its own warp operation"));
+  if ((request_.mask >> lane() & 1) == 0) {
+    report(CUDA_ERROR_ILLEGAL_INSTRUCTION,
+           text_of("lane ", lane(), " is not in the mask 0x", std::hex, request_.mask, " of its own warp operation"));
     return;
   }
-  release(current_ / warp_size, workplace_.warps[current_ / warp_size].arrive(lane, request_));
+  release(current_->rank / warp_size, warp().arrive(lane(), request_));
 }
 
 void BlockRunner::wait_at_grid_barrier() {
   at_grid_barrier_.push(current_);
-  if (!grid_.launch().cooperative)
-    report(CUDA_ERROR_LAUNCH_FAILED, "a grid barrier needs a cooperative launch");
+  if (!grid_.launch().cooperative) report(CUDA_ERROR_LAUNCH_FAILED, "a grid barrier needs a cooperative launch");
 }
 
 void BlockRunner::wait_for_turn() {
-  if (++yields_ >= live_) end_round();
+  binding_.state->patience = patience;
+  halted_ |= grid_.stopped();
+  if (++yields_ >= live_) {  // All have had a turn, so what they wait for may lie outside the block.
+    yields_ = 0;
+    release_converging();
+    grid_.note_spinning();
+  }
   ready_.push(current_);
 }
 
-/// Every thread has had a turn, so what they may be waiting for lies outside the block.
-void BlockRunner::end_round() {
-  yields_ = 0;
-  release_converging();
-  grid_.note_spinning();
-}
-
 void BlockRunner::release(unsigned warp, unsigned lanes) {
-  for_each_lane(lanes, [&](unsigned lane) { ready_.push(warp * warp_size + lane); });
+  for_each_lane(lanes, [&](unsigned lane) { ready_.push(&threads_[warp * warp_size + lane]); });
 }
 
 void BlockRunner::release_converging() {
-  for (unsigned warp = 0; warp * warp_size < thread_count_; ++warp)
-    release(warp, workplace_.warps[warp].converge());
+  for (unsigned first = 0; first < threads_.size(); first += warp_size) {
+    release(first / warp_size, workplace_.warps[first / warp_size].converge());
+  }
 }
 
-inline void* BlockRunner::choose_next() {
-  if (blamed_ || grid_.stopped()) [[unlikely]]
+[[gnu::always_inline]] inline void* BlockRunner::choose_next() {
+  if (halted_) [[unlikely]]
     return stack_.leave();
-  if (started_ < thread_count_) {
-    make_current(started_++);
-    return stack_.start();
-  }
+  if (start_next()) return stack_.start();
   if (ready_.empty() && !unblock()) return stack_.leave();
   make_current(ready_.pop());
-  return stack_.restore(threads_[current_].fiber);
+  return stack_.restore(current_->fiber);
 }
 
 /// No thread can run. Returns whether one can now.
@@ -202,8 +205,9 @@ bool BlockRunner::unblock() {
     report_deadlock();
     return false;
   }
-  while (!at_grid_barrier_.empty()) ready_.push(current_ = at_grid_barrier_.pop());
-  return grid_.barrier(place());
+  std::swap(ready_, at_grid_barrier_);
+  halted_ = !grid_.barrier({block_, ready_.front().index});
+  return !halted_;
 }
 
 }  // namespace cuspid::cpu

@@ -4,7 +4,8 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "execution/fiber_stack.hpp"
@@ -26,13 +27,13 @@ class BlockRunner {
   void run(const abi::Index& block);
 
   // For the running thread.
-  CUSPID_SUSPENDS unsigned barrier(bool vote);
+  CUSPID_SUSPENDS void barrier(bool vote);
   CUSPID_SUSPENDS std::uint64_t warp_operation(abi::WarpOperation operation, unsigned mask,
                                                std::uint64_t value, unsigned operand);
   CUSPID_SUSPENDS void grid_barrier();
   CUSPID_SUSPENDS void yield();
   /// Blames the running thread; abandon() must follow.
-  void report(CUresult status, std::string_view what) const;
+  void report(CUresult status, std::string_view what);
   /// Ends the block at once, without destructors.
   CUSPID_SUSPENDS void abandon();
 
@@ -51,20 +52,28 @@ class BlockRunner {
 
   struct Thread {
     abi::Index index;
+    unsigned rank;
+    Thread* next;  ///< In the queue that it waits in.
     FiberStack::Suspended fiber;
   };
 
-  /// Threads by their rank in the block, first in, first out.
+  /// First in, first out.
   class Queue {
    public:
-    void push(unsigned thread) { ranks_[end_++ % max_threads] = static_cast<std::uint16_t>(thread); }
-    unsigned pop() { return ranks_[begin_++ % max_threads]; }
-    [[nodiscard]] unsigned size() const { return end_ - begin_; }
-    [[nodiscard]] bool empty() const { return begin_ == end_; }
+    void push(Thread* thread) {
+      thread->next = nullptr;
+      (size_++ == 0 ? first_ : last_->next) = thread;
+      last_ = thread;
+    }
+    Thread* pop() { return --size_, std::exchange(first_, first_->next); }
+    [[nodiscard]] const Thread& front() const { return *first_; }
+    [[nodiscard]] unsigned size() const { return size_; }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
 
    private:
-    unsigned begin_ = 0, end_ = 0;
-    std::array<std::uint16_t, max_threads> ranks_;
+    Thread* first_ = nullptr;
+    Thread* last_ = nullptr;
+    unsigned size_ = 0;
   };
 
   static Workplace& own_workplace();
@@ -72,22 +81,26 @@ class BlockRunner {
   template <void (BlockRunner::*note)()>
   CUSPID_SUSPENDS void suspend();
 
-  void make_current(unsigned thread);
-  bool exit_and_start_next();
+  void make_current(Thread* thread);
+  bool start_next();
+  void check_canaries();
+  void begin_waiting();
+  void exit_thread();
   void wait_at_barrier();
   void wait_in_warp();
   void wait_at_grid_barrier();
   void wait_for_turn();
-  void end_round();
   void release_barrier_if_complete();
   void release(unsigned warp, unsigned lanes);
   void release_converging();
   void* choose_next();
   bool unblock();
 
-  [[nodiscard]] Place place() const { return {block_, threads_[current_].index}; }
+  [[nodiscard]] Place place() const { return {block_, current_->index}; }
+  [[nodiscard]] Warp& warp() const { return workplace_.warps[current_->rank / warp_size]; }
+  [[nodiscard]] unsigned lane() const { return current_->rank % warp_size; }
   void report_deadlock();
-  void report_signal(const CaughtSignal& signal) const;
+  void report_signal(const CaughtSignal& signal);
 
   GridRun& grid_;
   Workplace& workplace_;
@@ -98,16 +111,14 @@ class BlockRunner {
   void* kernel_;
   const char* arguments_;
   std::vector<Thread> threads_;
-  unsigned thread_count_;
 
   abi::Index block_{};
-  unsigned current_ = 0;
-  unsigned started_ = 0;
-  unsigned live_ = 0;
+  Thread* current_ = nullptr;
+  Thread* unstarted_ = nullptr;
+  unsigned live_ = 0;  // It and the warps are only kept up from when a thread first waits.
   unsigned yields_ = 0;
-  unsigned suspensions_ = 0;
   unsigned votes_ = 0;
-  unsigned barrier_result_ = 0;
+  bool halted_ = false;
   bool blamed_ = false;
   Warp::Request request_{};
   Queue ready_, at_barrier_, at_grid_barrier_;

@@ -15,7 +15,7 @@ namespace {
 
 BlockRunner& runner(abi::Block* block) { return *reinterpret_cast<BlockRunner*>(block); }
 
-CUSPID_SUSPENDS unsigned barrier(abi::Block* block, bool vote) { return runner(block).barrier(vote); }
+CUSPID_SUSPENDS void barrier(abi::Block* block, bool vote) { runner(block).barrier(vote); }
 
 CUSPID_SUSPENDS unsigned long long warp(abi::Block* block, abi::WarpOperation operation, unsigned mask,
                                         unsigned long long value, unsigned operand) {

@@ -87,7 +87,6 @@ std::optional<CaughtSignal> FaultCatcher::run(FiberStack& stack, void (*entry)(v
   pthread_setspecific(guarded_key, &fibers);
   stack.run(entry, context);
   pthread_setspecific(guarded_key, nullptr);
-  if (fibers.caught) stack.forget_frames();
   return fibers.caught;
 }
 
