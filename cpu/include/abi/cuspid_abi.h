@@ -42,7 +42,7 @@ struct Runtime {
 struct State {
   const Runtime* runtime;
   Block* block;
-  int patience;  ///< Counts down in code that may be spinning, which yields at 0.
+  int patience;    ///< Counts down in code that may be spinning, which yields at 0.
   unsigned votes;  ///< How many threads voted true at the latest barrier.
   bool cooperative;
 };

@@ -42,8 +42,8 @@ Flags preprocessor_flags(const BuildOptions& options, const std::string& program
 
 Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, const Rewritten& source) {
   Flags flags{"-c", "-pipe", options.debug && !options.optimize_debug_code ? "-O0" : "-O2",
-              "-Wunused-variable", "-Wno-narrowing", "-fvisibility=hidden", "-ftls-model=local-dynamic", "-fno-threadsafe-statics",
-              "-fno-math-errno", "-ffp-contract=off",
+              "-Wunused-variable", "-Wno-narrowing", "-fvisibility=hidden", "-ftls-model=local-dynamic",
+              "-fno-threadsafe-statics", "-fno-math-errno", "-ffp-contract=off",
               // Kernels rely on these, and get away with it on a GPU.
               "-fno-strict-aliasing", "-fwrapv",
               // The headers define these.

@@ -33,7 +33,8 @@ BlockRunner::BlockRunner(GridRun& grid)
   threads_.reserve(std::size_t{launch.block.x} * launch.block.y * launch.block.z);
   for (unsigned z = 0; z < launch.block.z; ++z) {
     for (unsigned y = 0; y < launch.block.y; ++y) {
-      for (unsigned x = 0; x < launch.block.x; ++x) threads_.push_back({{x, y, z}, static_cast<unsigned>(threads_.size())});
+      for (unsigned x = 0; x < launch.block.x; ++x)
+        threads_.push_back({{x, y, z}, static_cast<unsigned>(threads_.size())});
     }
   }
   reinterpret_cast<abi::Bind>(grid.module().bind())(&binding_);
@@ -66,7 +67,8 @@ void BlockRunner::run_threads(void* self) {
     if (runner->live_ != 0) runner->exit_thread();
     runner->check_canaries();
   } while (!runner->halted_ && runner->start_next());
-  runner->stack_.suspend(runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
+  runner->stack_.suspend(
+      runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
 }
 
 /// Saves the running thread, lets `note` record what it waits for, and continues with another.
@@ -102,7 +104,8 @@ void BlockRunner::grid_barrier() { suspend<&BlockRunner::wait_at_grid_barrier>()
 void BlockRunner::yield() { suspend<&BlockRunner::wait_for_turn>(); }
 
 void BlockRunner::abandon() {
-  stack_.suspend(this, [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
+  stack_.suspend(this,
+                 [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
 }
 
 inline void BlockRunner::make_current(Thread* thread) {
@@ -127,8 +130,11 @@ inline void BlockRunner::check_canaries() {
   const auto count = static_cast<unsigned>(threads_.size());
   live_ = count - current_->rank;
   for (unsigned first = 0; first < count; first += warp_size) {
-    const auto lanes_below = [&](unsigned rank) { return (1ULL << (std::clamp(rank, first, first + warp_size) - first)) - 1; };
-    workplace_.warps[first / warp_size].begin(static_cast<unsigned>(lanes_below(count) - lanes_below(current_->rank)));
+    const auto lanes_below = [&](unsigned rank) {
+      return (1ULL << (std::clamp(rank, first, first + warp_size) - first)) - 1;
+    };
+    workplace_.warps[first / warp_size].begin(
+        static_cast<unsigned>(lanes_below(count) - lanes_below(current_->rank)));
   }
 }
 
@@ -154,8 +160,8 @@ inline void BlockRunner::release_barrier_if_complete() {
 
 void BlockRunner::wait_in_warp() {
   if ((request_.mask >> lane() & 1) == 0) {
-    report(CUDA_ERROR_ILLEGAL_INSTRUCTION,
-           text_of("lane ", lane(), " is not in the mask 0x", std::hex, request_.mask, " of its own warp operation"));
+    report(CUDA_ERROR_ILLEGAL_INSTRUCTION, text_of("lane ", lane(), " is not in the mask 0x", std::hex,
+                                                   request_.mask, " of its own warp operation"));
     return;
   }
   release(current_->rank / warp_size, warp().arrive(lane(), request_));
@@ -163,7 +169,8 @@ void BlockRunner::wait_in_warp() {
 
 void BlockRunner::wait_at_grid_barrier() {
   at_grid_barrier_.push(current_);
-  if (!grid_.launch().cooperative) report(CUDA_ERROR_LAUNCH_FAILED, "a grid barrier needs a cooperative launch");
+  if (!grid_.launch().cooperative)
+    report(CUDA_ERROR_LAUNCH_FAILED, "a grid barrier needs a cooperative launch");
 }
 
 void BlockRunner::wait_for_turn() {

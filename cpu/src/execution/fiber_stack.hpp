@@ -57,7 +57,15 @@ class FiberStack {
     fiber.used_ = static_cast<std::size_t>(top_ - static_cast<std::byte*>(place));
     if (fiber.used_ + copy_step > fiber.frames_.size()) [[unlikely]]
       fiber.frames_.resize(fiber.used_ + copy_step);
-    copy(fiber.frames_.data(), static_cast<std::byte*>(place), fiber.used_);
+    std::byte* to = fiber.frames_.data();
+    const auto* from = static_cast<const std::byte*>(place);
+    // A wide load would stall on the registers that were only just pushed.
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < copy_step; at += sizeof(void*)) {
+      std::memcpy(to + at, from + at, sizeof(void*));
+      asm("" ::: "memory");
+    }
+    copy(to + copy_step, from + copy_step, fiber.used_ - copy_step);
   }
 
   [[nodiscard]] void* restore(const Suspended& fiber) const {
