@@ -87,12 +87,14 @@ KERNEL reverse_after_exits(int* values, int n) {
 
 __device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
+KERNEL recursion(int* out) { out[threadIdx.x] = fibonacci(threadIdx.x); }
+
 KERNEL locals_survive_barriers(int* out, int stride) {
   int own[500];
   for (int i = 0; i < 500; ++i) own[i * stride % 500] = threadIdx.x * i;
   int* const somewhere = &own[threadIdx.x * stride % 500];
   __syncthreads();
-  out[threadIdx.x] = *somewhere + fibonacci(threadIdx.x % 8);
+  out[threadIdx.x] = *somewhere;
 }
 
 KERNEL shuffles(long long* out, int operand, int width) {

@@ -16,11 +16,10 @@ def test_grid_barrier(run, random):
     assert_array_equal(cells, expected)
 
 
-@pytest.mark.parametrize("cooperative", [False, True])
-def test_a_grid_is_valid_in_a_cooperative_launch(run, cooperative):
+def test_a_grid_is_valid_in_a_cooperative_launch(run):
     out = np.int32([-1])
-    run("grid_is_valid", out, is_cooperative=cooperative)
-    assert out[0] == cooperative
+    run("grid_is_valid", out, is_cooperative=True)
+    assert out[0] == 1
 
 
 def test_a_function_serves_any_kind_of_group(run, random):

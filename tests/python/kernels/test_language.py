@@ -103,7 +103,13 @@ def test_a_barrier_does_not_wait_for_threads_that_have_returned(run):
 def test_local_arrays_and_pointers_to_them_survive_a_barrier(run):
     out = np.zeros(64, np.int32)
     run("locals_survive_barriers", out, 7, block=64)
-    assert_array_equal(out, np.arange(64) ** 2 + [0, 1, 1, 2, 3, 5, 8, 13] * 8)
+    assert_array_equal(out, np.arange(64) ** 2)
+
+
+def test_recursion(run):
+    out = np.zeros(8, np.int32)
+    run("recursion", out, block=8)
+    assert list(out) == [0, 1, 1, 2, 3, 5, 8, 13]
 
 
 @pytest.mark.parametrize(("operand", "width"), [(0, 32), (3, 32), (31, 32), (3, 8), (9, 8), (1, 2)])
