@@ -1,6 +1,7 @@
 """The calls of cuspid.bindings beside bare C and cuda.bindings, its import time and its size."""
 
 import ctypes
+import os
 import statistics
 import subprocess
 import sys
@@ -106,9 +107,11 @@ def compare_calls(report: Report) -> None:
 
 
 def compare_imports(report: Report) -> None:
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # As in an installed package.
+
     def milliseconds(code: str) -> float:
         script = f"import time; t = time.perf_counter(); {code}; print(time.perf_counter() - t)"
-        return 1000 * float(subprocess.check_output([sys.executable, "-c", script]))
+        return 1000 * float(subprocess.check_output([sys.executable, "-c", script], env=cached))
 
     packages = {"Python": "cuspid.bindings"} | ({REFERENCE: REFERENCE} if peer(REFERENCE) else {})
     five_times = faster("Python", 5, than=REFERENCE)

@@ -1,6 +1,7 @@
 """python -m bindgen: writes the tables, stubs and Cython declarations of cuspid.bindings."""
 
 import argparse
+import compileall
 import sys
 from pathlib import Path
 
@@ -38,7 +39,9 @@ def main() -> None:
             sys.exit(f"cuspid.bindings.{library.module} cannot be generated; see bindgen/tables:\n{error}")
     for module in modules:
         name = module.library.module
-        write_if_changed(options.package / "_internal" / f"_{name}_table.py", outputs.table(module))
+        table = options.package / "_internal" / f"_{name}_table.py"
+        write_if_changed(table, outputs.table(module))
+        compileall.compile_file(table, quiet=1)  # As pip would; parsing it takes 50 times as long as loading.
         write_if_changed(
             options.package / f"{name}.pyi", outputs.stub(module, (SOURCES / f"{name}.py").read_text())
         )

@@ -34,7 +34,7 @@ class Library:
     interop_headers: tuple[str, ...] = ()  # From bindgen/interop, for headers that expect them included.
     drops_versions: bool = True  # Whether cuMemAlloc_v2 goes by the macro cuMemAlloc.
     omitted: str = NOTHING  # Functions.
-    keeps_gil: str = NOTHING  # Functions that take no lock and are quicker than releasing the GIL.
+    keeps_gil: str = NOTHING  # Quick functions that never wait for a stream or a callback.
     renamed: Mapping[str, str] = field(default_factory=dict)  # Python's name, where it is not mechanical.
     # The count of an array field, by "field" or "struct.field". None: a pointer to one item.
     field_counts: Mapping[str, str | None] = field(default_factory=dict)

@@ -78,6 +78,13 @@ def test_a_result_is_a_tuple_whose_outputs_are_none_on_failure():
     assert ok(driver.cuGetErrorName(CUresult.CUDA_ERROR_NOT_READY)) == b"CUDA_ERROR_NOT_READY"
 
 
+def test_a_result_that_is_kept_does_not_change():
+    kept, (_, first) = driver.cuDeviceGet(0), driver.cuGetErrorName(CUresult(1))
+    assert driver.cuDeviceGet(10**6)[1] is None
+    assert ok(driver.cuGetErrorName(CUresult(0))) == b"CUDA_SUCCESS"
+    assert (kept[0], int(kept[1]), first) == (CUresult.CUDA_SUCCESS, 0, b"CUDA_ERROR_INVALID_VALUE")
+
+
 def test_handles_pass_between_core_and_the_bindings(device, stream):
     assert ok(driver.cuCtxGetCurrent()) == device.context.handle == ok(driver.cuStreamGetCtx(stream.handle))
     raw = ok(driver.cuStreamCreate(np.uint8(1)))

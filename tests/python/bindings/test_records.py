@@ -104,6 +104,21 @@ def test_arrays_inside_a_record_follow_their_counts():
     assert details.proc_array.pid.tolist() == [1, 2]
 
 
+@pytest.mark.cuspid_only
+def test_stored_pickles_open():
+    def load(module, name, arguments):
+        return pickle.loads(b"ccuspid.bindings.%s\n%s\n(%stR." % (module, name, arguments))
+
+    assert load(b"nvml", b"NotSupportedError", b"I3\nVtext\n").status == 3
+    assert load(b"cufile", b"cuFileError", b"I5011\nI1\n").cuda_error == 1
+    member = b"cbuiltins\ngetattr\n(ccuspid.bindings.nvml\nReturn\nVERROR_TIMEOUT\ntR."
+    assert pickle.loads(member) is nvml.Return.ERROR_TIMEOUT
+    record = (
+        b"cbuiltins\ngetattr\n(ccuspid.bindings.nvml\nUtilization\nVfrom_buffer\ntR(C\x08\1\0\0\0\2\0\0\0tR."
+    )
+    assert pickle.loads(record).memory == 2
+
+
 def test_a_dtype_has_the_c_layout():
     assert cufile.io_params_dtype.itemsize == 64
     assert cufile.descr_dtype["handle"].fields["handle"][1] == 0

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from cuspid.bindings import _types
+
 TYPE_CHECKING = False  # Importing typing would cost more than all of the bindings.
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -30,6 +32,7 @@ class Module:
         self._path = path
         self._name = path.rpartition(".")[2]
         self._namespace = vars(sys.modules[path])
+        sys.modules[path].__class__ = _types.ModuleLookup
         self._status = status
         self._error = error
         self._built: dict[object, Any] = {}
@@ -74,7 +77,7 @@ class Module:
         return type(base)(name, (base,), {"__module__": self._path, **namespace})
 
     def _make_handle(self, name: str) -> Any:
-        return getattr(_sibling("_types"), name)
+        return getattr(_types, name)
 
     def _make_enum(self, name: str, members: str, values: tuple[int, ...]) -> type:
         documented = {

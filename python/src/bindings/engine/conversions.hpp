@@ -34,6 +34,11 @@ inline Word read_integer(PyObject* value, Range range) {
       return static_cast<Word>(small);
   }
 #endif
+  if (PyLong_Check(value) && range.highest == UINT64_MAX) {  // An address, mostly.
+    const Word wide = PyLong_AsSize_t(value);
+    if (wide != SIZE_MAX) return wide;
+    PyErr_Clear();
+  }
   return read_any_integer(value, range);
 }
 

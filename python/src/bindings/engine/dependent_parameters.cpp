@@ -51,6 +51,7 @@ class Attribute : public Parameter {
   nb::object finish(Frame& frame) const override {
     return types_.of(frame.values[selector_]).load(reinterpret_cast<std::byte*>(frame.words[slot]), nullptr);
   }
+  bool is_small() const override { return true; }
 
  private:
   int selector_;

@@ -41,6 +41,7 @@ class Function {
                        Arguments& matched) const;
   Word invoke(Frame& frame) const;
   Word repeat_while_asked(Frame& frame, Word result) const;
+  nb::object empty_tuple() const;
   nb::object status_tuple(Frame& frame, Word result) const;
   nb::object value_or_raise(Frame& frame, Word result) const;
   void fill_outputs(Frame& frame, Word result, PyObject** items) const;
@@ -60,6 +61,8 @@ class Function {
   nb::object status_class_;  // For a function that returns a status tuple. Others raise.
   nb::object success_;       // The tuple (success,).
   nb::object make_error_;
+  bool reuses_tuple_ = false;
+  mutable nb::object last_tuple_;
 };
 
 Function::Function(nb::handle plan)
@@ -84,6 +87,7 @@ Function::Function(nb::handle plan)
     if (parameter.output == Output::returned) ++returned_;
   }
   std::ranges::sort(outputs_, {}, &Parameter::slot);
+  reuses_tuple_ = std::ranges::all_of(outputs_, &Parameter::is_small);
   if (value_type_) ++returned_;
   if (!status_class_.is_none()) success_ = nb::make_tuple(status_class_(0));
 }
@@ -138,11 +142,25 @@ void Function::fill_outputs(Frame& frame, Word result, PyObject** items) const {
   }
 }
 
+// As zip() does, this refills the last result if the caller has unpacked and dropped it. Allocating a tuple
+// would be a quarter of the cost of a query.
+nb::object Function::empty_tuple() const {
+  if (!last_tuple_.is_valid() || Py_REFCNT(last_tuple_.ptr()) != 1)
+    return checked(PyTuple_New(1 + returned_));
+  nb::object tuple = std::move(last_tuple_);
+  PyObject** items = PySequence_Fast_ITEMS(tuple.ptr());
+  for (Py_ssize_t i = 0; i <= returned_; ++i) Py_CLEAR(items[i]);
+#if PY_VERSION_HEX >= 0x030E0000
+  reinterpret_cast<PyTupleObject*>(tuple.ptr())->ob_hash = -1;
+#endif
+  return tuple;
+}
+
 nb::object Function::status_tuple(Frame& frame, Word result) const {
   const int status = has_status_ ? static_cast<int>(result) : 0;
   if (status == 0 && outputs_.empty() && returned_ == 0) return success_;
-  nb::object tuple = checked(PyTuple_New(1 + returned_));
-  PyObject** items = &PyTuple_GET_ITEM(tuple.ptr(), 0);
+  nb::object tuple = empty_tuple();
+  PyObject** items = PySequence_Fast_ITEMS(tuple.ptr());
   if (status == 0) [[likely]] {
     items[0] = Py_NewRef(PyTuple_GET_ITEM(success_.ptr(), 0));
     fill_outputs(frame, result, items + 1);
@@ -150,6 +168,7 @@ nb::object Function::status_tuple(Frame& frame, Word result) const {
     items[0] = status_class_(status).release().ptr();
     for (Py_ssize_t i = 1; i <= returned_; ++i) items[i] = Py_NewRef(Py_None);
   }
+  if (reuses_tuple_) last_tuple_ = tuple;
   return tuple;
 }
 

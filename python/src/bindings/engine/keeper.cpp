@@ -23,7 +23,7 @@ bool holds_pointer(std::span<const std::byte> bytes, const std::byte* cell) {
 
 struct Keeper::Held {
   Held* next;
-  PyObject* object;
+  std::span<PyObject*> objects;
   Py_buffer* buffer;
 };
 
@@ -55,13 +55,15 @@ std::byte* Keeper::allocate(std::size_t count, std::size_t size) {
 }
 
 Keeper::Held& Keeper::add_held(std::size_t size) {
-  held_ = new (allocate(1, size)) Held{held_, nullptr, nullptr};
+  held_ = new (allocate(1, size)) Held{held_, {}, nullptr};
   return *held_;
 }
 
-void Keeper::hold(PyObject* object) {
-  Held& held = add_held(sizeof(Held));
-  held.object = Py_NewRef(object);
+std::span<PyObject* const> Keeper::hold_all(std::span<PyObject* const> objects) {
+  Held& held = add_held(sizeof(Held) + objects.size_bytes());
+  held.objects = {reinterpret_cast<PyObject**>(&held + 1), objects.size()};
+  std::ranges::transform(objects, held.objects.begin(), [](PyObject* object) { return Py_NewRef(object); });
+  return held.objects;
 }
 
 const Py_buffer& Keeper::hold_buffer(PyObject* object) {
@@ -76,7 +78,7 @@ const Py_buffer& Keeper::hold_buffer(PyObject* object) {
 void Keeper::release() noexcept {
   for (const Held* held = held_; held != nullptr; held = held->next) {
     if (held->buffer != nullptr) PyBuffer_Release(held->buffer);
-    Py_XDECREF(held->object);
+    for (PyObject* object : held->objects) Py_DECREF(object);
   }
   while (blocks_ != nullptr) std::free(std::exchange(blocks_, blocks_->next));
 }

@@ -48,7 +48,9 @@ class Keeper {
 
   /// Zeroed memory for `count` items.
   std::byte* allocate(std::size_t count, std::size_t size);
-  void hold(PyObject* object);
+  void hold(PyObject* object) { hold_all({&object, 1}); }
+  /// Returns its own copy of the pointers.
+  std::span<PyObject* const> hold_all(std::span<PyObject* const> objects);
   /// The contiguous memory of `object`, which cannot be resized from now on.
   const Py_buffer& hold_buffer(PyObject* object);
 

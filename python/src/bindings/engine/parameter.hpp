@@ -49,6 +49,8 @@ class Parameter {
   /// Whether the call must be repeated, for which this has prepared the frame.
   virtual bool prepare_again(Frame& /*frame*/, int /*status*/) const { return false; }
   virtual nb::object finish(Frame& /*frame*/) const { return nb::none(); }
+  /// Whether the result is too small to mind that it is kept until the next call.
+  [[nodiscard]] virtual bool is_small() const { return false; }
 
   const int slot;
   const int argument;

@@ -8,19 +8,29 @@
 #include "bindings/handle.hpp"
 
 namespace cuspid::bindings {
+namespace {
+
+/// Copies of a constant size are one instruction, and others a call.
+void copy_scalar(void* target, const void* source, std::size_t size) {
+  if (size == 8) {
+    std::memcpy(target, source, 8);
+  } else if (size == 4) {
+    std::memcpy(target, source, 4);
+  } else {
+    std::memcpy(target, source, size);
+  }
+}
+
+}  // namespace
 
 void Scalar::store(PyObject* value, std::byte* cell, Keeper& keeper) const {
   const Word word = pack(value, keeper);
-  if (size == sizeof word) {
-    std::memcpy(cell, &word, sizeof word);
-  } else {
-    std::memcpy(cell, &word, size);
-  }
+  copy_scalar(cell, &word, size);
 }
 
 nb::object Scalar::load(const std::byte* cell, const Keeper* /*keeper*/) const {
   Word word = 0;
-  std::memcpy(&word, cell, size);
+  copy_scalar(&word, cell, size);
   return unpack(word);
 }
 
@@ -95,9 +105,10 @@ class Handle : public Scalar {
   nb::object unpack(Word word) const override {
     return checked(python::new_handle(class_.type, class_.cell, word));
   }
-  void store_item(PyObject* value, std::byte* cell, Keeper& keeper) const override {
+  void store_item(PyObject* value, std::byte* cell, Keeper& /*keeper*/) const override {
     if (PyObject_TypeCheck(value, family_) == 0) refuse_type(class_.type->tp_name, value);
-    store(value, cell, keeper);
+    const Word word = python::handle_value(value);
+    copy_scalar(cell, &word, size);
   }
 
  private:
@@ -121,8 +132,11 @@ class Text : public Pointer {
   Text(bool takes_bytes, bool takes_str) : takes_bytes_(takes_bytes), takes_str_(takes_str) {}
 
   Word pack(PyObject* value, Keeper& keeper) const override {
+    // Both end in a NUL. A call's arguments outlive it, and bytes cannot move.
+    if (takes_bytes_ && PyBytes_Check(value) && keeper.is_for_call())
+      return word_of(PyBytes_AS_STRING(value));
     if (takes_bytes_ && (PyBytes_Check(value) || PyByteArray_Check(value))) {
-      return word_of(keeper.hold_buffer(value).buf);  // Both end in a NUL.
+      return word_of(keeper.hold_buffer(value).buf);
     }
     if (!takes_str_) refuse_type("bytes", value);
     if (!PyUnicode_Check(value))

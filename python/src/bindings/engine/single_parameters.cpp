@@ -41,6 +41,7 @@ class ScalarCell : public Parameter {
     frame.words[slot] = word_of(&frame.values[slot]);
   }
   nb::object finish(Frame& frame) const override { return type_->unpack(frame.values[slot]); }
+  bool is_small() const override { return true; }
 
  private:
   ScalarPtr type_;
@@ -109,6 +110,7 @@ class NewStruct : public Parameter {
   nb::object finish(Frame& frame) const override {
     return nb::borrow(reinterpret_cast<PyObject*>(frame.values[slot]));
   }
+  bool is_small() const override { return true; }
 
  private:
   StructTypePtr type_;

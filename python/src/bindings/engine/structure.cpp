@@ -2,10 +2,9 @@
 
 #include <nanobind/stl/shared_ptr.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
+#include <memory>
 
 #include "bindings/engine/conversions.hpp"
 
@@ -27,15 +26,11 @@ nb::object new_view(PyTypeObject* type, std::byte* address, std::size_t size, Py
 
 nb::object new_struct(PyTypeObject* type, std::size_t size, std::size_t alignment) {
   nb::object made = new_view(type, nullptr, size, nullptr, false);
-  void* memory = nullptr;
-  if (alignment <= alignof(std::max_align_t)) {
-    memory = std::calloc(1, std::max<std::size_t>(size, 1));
-  } else if (memory = std::aligned_alloc(alignment, size); memory != nullptr) {
-    std::memset(memory, 0, size);
-  }
+  const std::size_t padding = alignment > alignof(std::max_align_t) ? alignment : 0;
+  std::size_t room = size + padding;
+  void* memory = as_struct(made.ptr()).allocation = PyMem_Calloc(1, room);
   if (memory == nullptr) throw std::bad_alloc();
-  as_struct(made.ptr()).address = static_cast<std::byte*>(memory);
-  as_struct(made.ptr()).owns_memory = true;
+  as_struct(made.ptr()).address = static_cast<std::byte*>(std::align(alignment, size, memory, room));
   return made;
 }
 
@@ -72,7 +67,7 @@ void struct_dealloc(PyObject* self) {
   PyObject_GC_UnTrack(self);
   const StructObject& dying = as_struct(self);
   delete dying.keeper;
-  if (dying.owns_memory) std::free(dying.address);
+  PyMem_Free(dying.allocation);
   Py_XDECREF(dying.owner);
   PyTypeObject* type = Py_TYPE(self);
   type->tp_free(self);

@@ -11,9 +11,9 @@ struct StructObject {
   PyObject base;
   std::byte* address;
   std::size_t size;
-  PyObject* owner;  ///< For a view: the outermost struct, or another object that keeps the memory.
-  Keeper* keeper;   ///< Only in the outermost struct, once a pointer field has been set.
-  bool owns_memory;
+  PyObject* owner;   ///< For a view: the outermost struct, or another object that keeps the memory.
+  Keeper* keeper;    ///< Only in the outermost struct, once a pointer field has been set.
+  void* allocation;  ///< Null in a view.
   bool is_readonly;
 
   [[nodiscard]] std::span<std::byte> bytes() const noexcept { return {address, size}; }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bindings/handle_object.hpp"
+#include "bindings/types/lookups.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -30,7 +31,14 @@ PyObject* handle_int(PyObject* self) {
                                               : PyLong_FromUnsignedLongLong(value);
 }
 
-bool read_cell(PyObject* object, Cell cell, const char* name, std::uint64_t& value) {
+/// `type` is the class that the value is for, or null for `_ptr`.
+bool read_cell(PyObject* object, Cell cell, PyTypeObject* type, std::uint64_t& value) {
+  if (cell == Cell::uint64 && PyLong_CheckExact(object)) {
+    value = PyLong_AsSize_t(object);
+    if (value != SIZE_MAX) return true;
+    PyErr_Clear();
+  }
+  const char* name = type != nullptr ? class_name(family(type)->tp_name) : "_ptr";
   if (PyNumber_Check(object) == 0) {
     PyErr_Format(PyExc_TypeError, "%s takes an integer, not %s", name, Py_TYPE(object)->tp_name);
     return false;
@@ -62,11 +70,10 @@ PyObject* handle_new(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*ke
 
 int fill_handle(PyObject* self, PyObject* initial, PyObject* pointer) {
   HandleObject& handle = *as_handle(self);
-  const char* name = class_name(family(Py_TYPE(self))->tp_name);
   std::uint64_t value = 0;
   std::uint64_t address = 0;
-  if (initial != nullptr && !read_cell(initial, handle.cell, name, value)) return -1;
-  if (pointer != nullptr && !read_cell(pointer, Cell::uint64, "_ptr", address)) return -1;
+  if (initial != nullptr && !read_cell(initial, handle.cell, Py_TYPE(self), value)) return -1;
+  if (pointer != nullptr && !read_cell(pointer, Cell::uint64, nullptr, address)) return -1;
   handle.address = address != 0 ? reinterpret_cast<void*>(address) : &handle.own;
   // A view leaves its cell alone unless it is given a value.
   if (address == 0 || value != 0) std::memcpy(handle.address, &value, handle.cell == Cell::uint64 ? 8 : 4);
@@ -74,9 +81,6 @@ int fill_handle(PyObject* self, PyObject* initial, PyObject* pointer) {
 }
 
 int handle_init(PyObject* self, PyObject* arguments, PyObject* keywords) {
-  if (keywords == nullptr && PyTuple_GET_SIZE(arguments) == 1) {
-    return fill_handle(self, PyTuple_GET_ITEM(arguments, 0), nullptr);
-  }
   static const char* names[] = {"init_value", "_ptr", nullptr};
   PyObject* initial = nullptr;
   PyObject* pointer = nullptr;
@@ -85,6 +89,16 @@ int handle_init(PyObject* self, PyObject* arguments, PyObject* keywords) {
     return -1;
   }
   return fill_handle(self, initial, pointer);
+}
+
+/// `T(value)` without the argument tuple, __new__ and __init__. Python's subclasses do not inherit it.
+template <Cell Kind>
+PyObject* handle_call(PyObject* type, PyObject* const* arguments, std::size_t count, PyObject* keywords) {
+  auto* handle_class = reinterpret_cast<PyTypeObject*>(type);
+  if (keywords != nullptr || PyVectorcall_NARGS(count) != 1)
+    return call_slowly(type, arguments, count, keywords);
+  std::uint64_t value = 0;
+  return read_cell(arguments[0], Kind, handle_class, value) ? new_handle(handle_class, Kind, value) : nullptr;
 }
 
 void handle_dealloc(PyObject* self) {
@@ -189,6 +203,9 @@ PyObject* make_handle_class(PyObject* module, PyObject* name) {
     Py_DECREF(base);
   }
   if (made == nullptr) return nullptr;
+  constexpr vectorcallfunc calls[] = {handle_call<Cell::uint64>, handle_call<Cell::uint32>,
+                                      handle_call<Cell::int32>};
+  reinterpret_cast<PyTypeObject*>(made)->tp_vectorcall = calls[static_cast<int>(row->cell)];
   // A collection during the above may have let another thread make the class first.
   PyObject* kept = Py_XNewRef(PyDict_SetDefault(PyModule_GetDict(module), name, made));
   Py_DECREF(made);

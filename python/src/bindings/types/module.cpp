@@ -1,10 +1,10 @@
 // cuspid.bindings._types: the part of the bindings that cuspid.core imports. It is written against
-// Python's C API alone, which keeps its import to a dlopen and two classes.
+// Python's C API alone, which keeps its import to a dlopen and three classes.
 
 #include <Python.h>
 
-#include "bindings/types/enum_lookup.hpp"
 #include "bindings/types/handles.hpp"
+#include "bindings/types/lookups.hpp"
 
 PyMODINIT_FUNC PyInit__types() {
   using namespace cuspid::python;
@@ -12,9 +12,9 @@ PyMODINIT_FUNC PyInit__types() {
                                   {"describe", describe_handle_class, METH_O, nullptr},
                                   {}};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "cuspid.bindings._types",
-                                "Handle classes, each made at its first use, and the enums' fast paths.", -1,
+                                "Handle classes, each made at its first use, and quick lookups.", -1,
                                 methods};
   PyObject* module = PyModule_Create(&definition);
-  if (module != nullptr && !(add_handle_base(module) && add_enum_lookup(module))) Py_CLEAR(module);
+  if (module != nullptr && !(add_handle_base(module) && add_lookups(module))) Py_CLEAR(module);
   return module;
 }
