@@ -42,6 +42,7 @@ def _written_by_hand(source: str) -> Iterable[str]:
             if exported:
                 yield ast.unparse(ast.ImportFrom(node.module, exported, 0))
         elif isinstance(node, ast.FunctionDef | ast.ClassDef) and not node.name.startswith("_"):
+            node.body = [part for part in node.body if getattr(part, "name", "") != "__reduce__"]
             for function in ast.walk(node):
                 if isinstance(function, ast.FunctionDef):
                     function.body = [ast.Expr(ast.Constant(...))]
