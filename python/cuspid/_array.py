@@ -37,13 +37,12 @@ def to_device(values: ArrayLike, *, stream: Stream | None = None) -> Array:
 
 
 def to_host(array: object, *, stream: Stream | None = None) -> NDArray[np.generic]:
-    """Wait for the work on the stream and return the values of an array of any library."""
-    stream = stream or _core.default_stream()
+    """Return the values of an array of any library, after the work on `stream`, or else on the array."""
     view = _core.view_for_copy(array, stream)
     if view.dtype is None:
         raise TypeError("the view has no dtype; give it one with view(dtype=...)")
     host = np.empty(view.shape, view.dtype)
-    view.copy_to(host, stream)
+    view.copy_to(host, stream or _core.default_stream())
     return host
 
 

@@ -61,7 +61,9 @@ void wait_for_producers(std::span<const Argument> arguments, const Stream& strea
 }
 
 void hand_back_arrays(std::span<const Argument> arguments, const Stream& stream) {
-  for_each_producer(arguments, [&](const Argument& array) { hand_back(*array.facts, *array.owner, stream); });
+  for_each_producer(arguments, [&](const Argument& array) {
+    hand_back(*array.facts, array.owner != nullptr ? *array.owner : nullptr, stream);
+  });
 }
 
 }  // namespace cuspid::detail

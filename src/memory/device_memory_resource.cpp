@@ -21,7 +21,6 @@ CUmemoryPool current_device_pool(const Device& device) {
 DeviceMemoryResource::DeviceMemoryResource(const Device& device)
     : MemoryPool(detail::PoolState::borrow(current_device_pool(device), Location::of(device))),
       device_(device) {
-  const detail::RelaxedCaptureScope relaxed;
   if (attributes().release_threshold == 0) set_release_threshold(UINT64_MAX);
 }
 
@@ -46,6 +45,7 @@ std::vector<Device> DeviceMemoryResource::peer_accessible_by() const {
 }
 
 void DeviceMemoryResource::set_peer_accessible_by(const std::vector<Device>& peers) {
+  const detail::RelaxedCaptureScope relaxed;
   const std::vector<Device> current = peer_accessible_by();
   std::vector<CUmemAccessDesc> changes;
   for (const Device& peer : Device::all()) {

@@ -69,6 +69,7 @@ struct ManagedBatch {
 
 void advise(const Buffer& buffer, CUmem_advise advice, Location location = Location::host()) {
   const detail::ContextScope scope(Device().context());
+  const detail::RelaxedCaptureScope relaxed;
   CUSPID_CU(cuMemAdvise, detail::device_pointer(buffer.checked_native()), buffer.size(), advice,
             detail::driver_location(location));
 }

@@ -92,6 +92,7 @@ bool MemoryPool::is_handle_owned() const noexcept {
 }
 
 PoolAttributes MemoryPool::attributes() const {
+  const detail::RelaxedCaptureScope relaxed;
   const auto flag = [&](CUmemPool_attribute name) { return pool_attribute<int>(native(), name) != 0; };
   const auto bytes = [&](CUmemPool_attribute name) { return pool_attribute<cuuint64_t>(native(), name); };
   return {flag(CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES),
@@ -105,6 +106,7 @@ PoolAttributes MemoryPool::attributes() const {
 }
 
 void MemoryPool::set_release_threshold(std::uint64_t bytes) {
+  const detail::RelaxedCaptureScope relaxed;
   CUSPID_CU(cuMemPoolSetAttribute, native(), CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &bytes);
 }
 

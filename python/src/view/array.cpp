@@ -16,6 +16,8 @@ nb::object part_of_array(nb::pointer_and_handle<PythonArray> self, nb::handle ke
 
 nb::dict cuda_array_interface(nb::handle self) {
   const View view = own_view(self).value();
+  if (!view.is_device_accessible())
+    throw nb::attribute_error("an array in host memory has no CUDA array interface");
   // Every consumer knows the legacy default stream, and it cannot be destroyed under them.
   order_before(view, Stream::legacy_default().native());
   nb::dict fields;
@@ -38,6 +40,14 @@ nb::object as_numpy(nb::pointer_and_handle<PythonArray> self, nb::handle dtype, 
   const nb::object values = numpy.attr("ndarray")(numbers_object(self.p->layout().shape()), self.p->dtype,
                                                   nb::steal(PyMemoryView_FromObject(wrap(buffer).ptr())));
   return numpy.attr(is_true(copy) ? "array" : "asarray")(values, dtype);
+}
+
+/// Without a stream, the default one follows the work on the array, whichever stream that is on.
+View view_for_copy(nb::handle array, nb::handle stream) {
+  const Stream ordered_on = optional_stream_argument(stream);
+  View view = view_for_work(array, &ordered_on);
+  if (stream.is_none() && view.is_device_accessible()) unlocked([&] { view.order_before(ordered_on); });
+  return view;
 }
 
 }  // namespace
@@ -77,13 +87,7 @@ void bind_array(nb::module_& m) {
             .required_size_in_bytes();
       },
       "shape"_a.none(), "dtype"_a.none());
-  m.def(
-      "view_for_copy",
-      [](nb::handle array, nb::handle stream) {
-        const Stream ordered_on = stream_argument(stream);
-        return view_for_work(array, &ordered_on);
-      },
-      "array"_a.none(), "stream"_a);
+  m.def("view_for_copy", &view_for_copy, "array"_a.none(), "stream"_a.none());
 }
 
 }  // namespace cuspid::python

@@ -1,7 +1,5 @@
 #include "view/array_interface.hpp"
 
-#include <charconv>
-
 #include "common/owner.hpp"
 #include "cuspid/device.hpp"
 
@@ -15,20 +13,6 @@ PyObject* const strides_key = PyUnicode_InternFromString("strides");
 PyObject* const typestr_key = PyUnicode_InternFromString("typestr");
 PyObject* const mask_key = PyUnicode_InternFromString("mask");
 PyObject* const stream_key = PyUnicode_InternFromString("stream");
-
-/// Reads the likes of "<f4" without NumPy.
-std::optional<DataType> plain_number(std::string_view typestr) {
-  constexpr std::string_view kinds = "iuf??cb";  // At the positions of DLPack's codes.
-  if (typestr.size() < 3 || typestr[0] == '>' || typestr[1] == '?') return std::nullopt;
-  unsigned size = 0;
-  std::from_chars(typestr.data() + 2, typestr.data() + typestr.size(), size);
-  const std::size_t code = kinds.find(typestr[1]);
-  // ml_dtypes calls one of its 8-bit floats "<f1".
-  if (code == std::string_view::npos || size < (typestr[1] == 'f' ? 2U : 1U) ||
-      size > (typestr[1] == 'c' ? 16U : 8U))
-    return std::nullopt;
-  return DataType{static_cast<DataType::Kind>(code), static_cast<std::uint8_t>(8 * size)};
-}
 
 }  // namespace
 
@@ -71,7 +55,11 @@ nb::handle ArrayInterface::required(PyObject* key) const {
 void* ArrayInterface::data() const {
   if (!is_current()) throw ExchangeError("only an array interface of v3 or above is supported");
   if (!optional(mask_key).is_none()) throw ExchangeError("mask is not supported");
-  return pointer_argument(required(data_key)[0], "the data pointer");
+  const nb::handle pair = required(data_key);
+  if (!PyTuple_Check(pair.ptr()) && !PyList_Check(pair.ptr()))
+    fail<ExchangeError>("the data of an array interface must be (address, is_readonly), got ",
+                        class_of(pair));
+  return pointer_argument(pair[0], "the data pointer");
 }
 
 View ArrayInterface::view(ArrayFacts facts, Owner owner) const {

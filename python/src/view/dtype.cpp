@@ -1,5 +1,7 @@
 // NumPy's dtypes and the library's.
 
+#include <charconv>
+
 #include "view/view.hpp"
 
 namespace cuspid::python {
@@ -16,7 +18,22 @@ nb::object dtype_argument(nb::handle dtype) {
   return result;
 }
 
+std::optional<DataType> plain_number(std::string_view typestr) {
+  constexpr std::string_view kinds = "iuf??cb";  // At the positions of DLPack's codes.
+  if (typestr.size() < 3 || typestr[0] == '>' || typestr[1] == '?') return std::nullopt;
+  unsigned size = 0;
+  std::from_chars(typestr.data() + 2, typestr.data() + typestr.size(), size);
+  const std::size_t code = kinds.find(typestr[1]);
+  // ml_dtypes calls one of its 8-bit floats "<f1".
+  if (code == std::string_view::npos || size < (typestr[1] == 'f' ? 2U : 1U) ||
+      size > (typestr[1] == 'c' ? 16U : 8U))
+    return std::nullopt;
+  return DataType{static_cast<DataType::Kind>(code), static_cast<std::uint8_t>(8 * size)};
+}
+
 DataType data_type_of(nb::handle dtype) {
+  // NumPy works a dtype's name out in Python, which takes microseconds.
+  if (const auto number = plain_number(nb::str(dtype.attr("str")).c_str())) return *number;
   const DataType opaque{DataType::Kind::opaque};
   if (!is_true(dtype.attr("isnative"))) return opaque;
   return DataType::named(nb::cast<std::string>(dtype.attr("name"))).value_or(opaque);

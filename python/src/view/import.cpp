@@ -11,7 +11,7 @@ namespace {
 
 PyObject* const exchange_table_name = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
 PyObject* const cuda_interface_name = PyUnicode_InternFromString("__cuda_array_interface__");
-PyObject* const is_conj_name = PyUnicode_InternFromString("is_conj");
+PyObject* const is_neg_name = PyUnicode_InternFromString("is_neg");
 
 /// Looks on the class alone, which takes a few nanoseconds and never raises.
 PyObject* class_attribute(nb::handle object, PyObject* name) noexcept {
@@ -42,7 +42,7 @@ struct TableTensor {
   Owner owner;
 
   TableTensor(nb::handle array, const DLPackExchangeAPI& table) : tensor{} {
-    const bool is_torch = class_attribute(array, is_conj_name) != nullptr;
+    const bool is_torch = class_attribute(array, is_neg_name) != nullptr;
     // A torch tensor owns its memory, so holding it is as good as a managed tensor, and cheaper.
     if (is_torch && table.dltensor_from_py_object_no_sync != nullptr) {
       if (table.dltensor_from_py_object_no_sync(array.ptr(), &tensor) != 0) throw nb::python_error();

@@ -52,6 +52,8 @@ void release_buffer(PyObject* self, Py_buffer* out);
 
 /// `numpy.dtype(dtype)`, which must not hold Python objects.
 nb::object dtype_argument(nb::handle dtype);
+/// Reads the likes of "<f4" without NumPy.
+std::optional<DataType> plain_number(std::string_view typestr);
 DataType data_type_of(nb::handle dtype);
 std::int64_t itemsize_of(nb::handle dtype);
 /// None for an unknown type.

@@ -1,6 +1,7 @@
 """The short way's arrays, and arrays of every kind as kernel arguments."""
 
 import gc
+import threading
 import time
 import weakref
 from types import SimpleNamespace
@@ -56,6 +57,16 @@ def test_an_array_keeps_shape_dtype_and_values(device, values):
     array, expected = cuspid.to_device(values), np.asarray(values)
     assert (array.shape, array.dtype) == (expected.shape, expected.dtype.newbyteorder("="))
     assert np.array_equal(cuspid.to_host(array), expected)
+
+
+@pytest.mark.parametrize("allocated_on_it", [True, False])
+def test_to_host_without_a_stream_follows_the_work_on_the_array(twice, stream, allocated_on_it):
+    array = cuspid.to_device(VALUES, stream=stream if allocated_on_it else None)
+    twice(array, array)
+    with Gate(stream) as gate:
+        twice(array, array)
+        threading.Timer(0.05, gate.open).start()
+        assert cuspid.to_host(array).tolist() == [0, 4, 8, 12]
 
 
 def test_an_array_is_exported_with_its_type_and_shape(device):

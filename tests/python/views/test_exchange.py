@@ -249,6 +249,7 @@ def test_the_cuda_array_interface_is_read(device, stream):
     ("fields", "error", "words"),
     [
         ({"version": 2}, BufferError, "v3 or above"),
+        pytest.param({"data": b"12"}, BufferError, "got bytes", marks=pytest.mark.cuspid_only),
         ({"mask": 1}, BufferError, "mask is not supported"),
         ({"typestr": "<f4", "strides": (3,)}, ValueError, "strides must be divisible by itemsize"),
     ],
