@@ -47,7 +47,7 @@ def to_host(array: object, *, stream: Stream | None = None) -> NDArray[np.generi
 
 
 def pin(array: NDArray[np.generic], *, stream: Stream | None = None) -> Array:
-    """Page-lock a contiguous NumPy array where it lies, so that kernels can use it and copies need not wait."""
+    """Page-lock a contiguous NumPy array where it lies, so that kernels reach it and copies are queued."""
     if not isinstance(array, np.ndarray):
         raise TypeError(f"expected a NumPy array, got {type(array).__name__}; Buffer.pin takes other memory")
     if not (array.flags.c_contiguous and array.flags.writeable):

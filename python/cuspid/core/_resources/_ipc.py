@@ -15,6 +15,7 @@ from multiprocessing import reduction
 from typing import Any, NoReturn
 
 from cuspid import _core
+from cuspid._array import Array
 from cuspid._core import Buffer, Device, Event, NativeResource
 from cuspid.core._pickles import load_shared
 from cuspid.core._resources._pools import DeviceMemoryResource, MemoryPool, PinnedMemoryResource
@@ -155,7 +156,7 @@ def from_registry(name: uuid.UUID) -> MemoryPool:
     pool = _registry.get(name)
     if pool is None:
         raise RuntimeError(
-            f"Memory resource {name} was not found; send it through multiprocessing first, or import and register it"
+            f"Memory resource {name} was not found; send it by multiprocessing, or import and register it"
         )
     return pool
 
@@ -176,7 +177,7 @@ def reduce_pool(pool: MemoryPool) -> tuple[Any, ...]:
 
 def reduce_buffer(buffer: Buffer) -> tuple[Any, ...]:
     shared = buffer.memory_resource, buffer.ipc_descriptor
-    if isinstance(buffer, getattr(_core, "Array", ())):
+    if isinstance(buffer, Array):
         return _pickled("Array", *shared, buffer.shape, buffer.dtype)
     return _pickled("Buffer", *shared)
 
@@ -188,8 +189,6 @@ def _load_buffer(pool: MemoryPool, descriptor: IPCBufferDescriptor) -> Buffer:
 
 
 def _load_array(pool: MemoryPool, descriptor: IPCBufferDescriptor, shape: object, dtype: object) -> Buffer:
-    from cuspid._array import Array
-
     return Array(_load_buffer(pool, descriptor), shape, dtype)
 
 

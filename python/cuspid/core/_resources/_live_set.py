@@ -68,18 +68,18 @@ class LiveSet(MutableSet[Any]):
     def symmetric_difference_update(self, other: Iterable[object]) -> None:
         self._write(set(self) ^ self._members(other))
 
-    def __ior__(self, other: Set[Any]) -> "LiveSet":
+    def __ior__(self, other: Set[Any]) -> Any:
         self.update(other)
         return self
 
-    def __isub__(self, other: Set[Any]) -> "LiveSet":
+    def __isub__(self, other: Set[Any]) -> Any:
         self.difference_update(other)
         return self
 
-    def __iand__(self, other: Set[Any]) -> "LiveSet":
+    def __iand__(self, other: Set[Any]) -> Any:
         self.intersection_update(other)
         return self
 
-    def __ixor__(self, other: Set[Any]) -> "LiveSet":
+    def __ixor__(self, other: Set[Any]) -> Any:
         self.symmetric_difference_update(other)
         return self

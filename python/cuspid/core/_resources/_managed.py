@@ -114,7 +114,8 @@ def _preferred_place(options: ManagedMemoryResourceOptions) -> Device | Host | N
         return Host()
     if kind != "host_numa":
         raise ValueError(
-            f"preferred_location_type must be one of 'device', 'host' and 'host_numa': {kind!r} is not a valid ManagedMemoryLocationType"
+            f"preferred_location_type must be one of 'device', 'host' and 'host_numa': "
+            f"{kind!r} is not a valid ManagedMemoryLocationType"
         )
     if number is not None and number < 0:
         raise ValueError(
