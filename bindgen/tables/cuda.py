@@ -67,11 +67,18 @@ OPTION_VALUES: Kinds = {
 }
 
 
-def options(keys: str, values: str, count: str) -> dict[str, Rule]:
-    rule = recipe(
-        "OptionValues", f"={keys}", count, takes="Sequence[Any] | None", kinds=(keys, OPTION_VALUES)
-    )
-    return {keys: array(count), values: rule}
+def options(keys: str, values: str, count: str, kept_by: str = "") -> dict[str, Rule]:
+    """`kept_by` is an output handle that goes on using the options, and the logs among them."""
+    takes, kinds = "Sequence[Any] | None", (keys, OPTION_VALUES)
+    if not kept_by:
+        return {
+            keys: array(count),
+            values: recipe("OptionValues", f"={keys}", count, takes=takes, kinds=kinds),
+        }
+    return {
+        keys: recipe("KeptOptions", count, kept_by, takes="Sequence[int] | None"),
+        values: recipe("KeptOptionValues", f"={keys}", count, kept_by, takes=takes, kinds=kinds),
+    }
 
 
 RULES: dict[str, dict[str, Rule]] = {
@@ -112,21 +119,13 @@ RULES: dict[str, dict[str, Rule]] = {
     # Code
     "ModuleLoad.*|LibraryLoadData": {"image|fatCubin|code": address},
     "ModuleLoadDataEx|LinkAdd.*": options("options", "optionValues", "numOptions"),
-    "LinkCreate": {
-        "options": recipe("LinkOptions", "numOptions", "stateOut", takes="Sequence[int] | None"),
-        "optionValues": recipe(
-            "LinkOptionValues",
-            *("=options", "numOptions", "stateOut"),
-            takes="Sequence[Any] | None",
-            kinds=("options", OPTION_VALUES),
-        ),
-    },
-    "LinkDestroy": {"": recipe("LinkRelease", "state")},
+    "LinkCreate": options("options", "optionValues", "numOptions", "stateOut"),
+    "LinkDestroy|LibraryUnload": {"": recipe("Release", "state|library")},
     "LinkAddData": {"data": memory("size", only_read=True)},
     "LinkComplete": {"cubinOut|sizeOut": out},
     "LibraryLoad.*": {
-        **options("jitOptions", "jitOptionsValues", "numJitOptions"),
-        **options("libraryOptions", "libraryOptionValues", "numLibraryOptions"),
+        **options("jitOptions", "jitOptionsValues", "numJitOptions", "library"),
+        **options("libraryOptions", "libraryOptionValues", "numLibraryOptions", "library"),
     },
     "(Module|Library)Enumerate.*": {"functions|kernels": out_array("num.*")},
     "LibraryGet(Global|Managed|UnifiedFunction)": {"dptr|fptr": out},

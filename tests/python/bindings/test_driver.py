@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -234,6 +235,18 @@ def test_a_library_is_loaded_with_options_and_lists_its_kernels():
     kernels = ok(driver.cuLibraryEnumerateKernels(2, library))
     assert sorted(ok(driver.cuKernelGetName(kernel)) for kernel in kernels) == [b"nothing", b"store"]
     ok(driver.cuLibraryUnload(library))
+
+
+@pytest.mark.cuspid_only
+def test_a_library_keeps_its_log_until_it_is_unloaded():
+    log = np.zeros(100, np.uint8)
+    alive = weakref.ref(log)
+    options = [Jit.CU_JIT_INFO_LOG_BUFFER, Jit.CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES]
+    library = ok(driver.cuLibraryLoadData(compiled(SOURCE).code, options, [log, 100], 2, None, None, 0))
+    del log
+    assert alive() is not None
+    ok(driver.cuLibraryUnload(library))
+    assert alive() is None
 
 
 def test_nodes_and_edges_are_asked_for_twice(graph):

@@ -108,7 +108,7 @@ class OptionValues(_ByAttribute):
     """The values of JIT and library options, each of which travels as a pointer."""
 
     def make(
-        self, values: Sequence[Any] | None, options: Sequence[int] | None, count: int, *state: int
+        self, values: Sequence[Any] | None, options: Sequence[int] | None, count: int, *handle: int
     ) -> Any:
         kinds = map(self.kind, _first(count, options, "options"))
         pairs = list(zip(kinds, _first(count, values, "option values"), strict=True))
@@ -126,33 +126,36 @@ class OptionValues(_ByAttribute):
         return _addresses(words)
 
 
-# The driver writes to the options of a link, and to their logs, until it is destroyed.
-_kept_by_link: dict[int, list[object]] = {}
+# A link writes to its options and logs until it is destroyed, and a library may compile at its first use.
+_kept_by_handle: dict[int, list[object]] = {}
 
 
-class _KeptByLink(Recipe):
+class _Kept(Recipe):
+    """Lives as long as the handle that is the last source."""
+
     def finish(self, made: Any, *sources: Any) -> None:
-        _kept_by_link.setdefault(sources[-1], []).append(made)
+        if memoryview(made).nbytes:
+            _kept_by_handle.setdefault(sources[-1], []).append(made)
 
 
-class LinkOptions(_KeptByLink):
-    def make(self, options: Sequence[int] | None, count: int, state: int) -> array[int]:
+class KeptOptions(_Kept):
+    def make(self, options: Sequence[int] | None, count: int, handle: int) -> array[int]:
         return array("I", _first(count, options, "options"))
 
 
-class LinkOptionValues(_KeptByLink, OptionValues):
+class KeptOptionValues(_Kept, OptionValues):
     pass
 
 
-class LinkRelease(Recipe):
-    """Picks what to release before the call, after which another link may get the same address."""
+class Release(Recipe):
+    """Picks what to release before the call, after which another handle may get the same address."""
 
-    def make(self, state: int) -> Any:
-        return _Parcel(_kept_by_link.pop(state, None))
+    def make(self, handle: int) -> Any:
+        return _Parcel(_kept_by_handle.pop(handle, None))
 
 
 class _Parcel(bytearray):
-    """An empty buffer, which the engine holds until the call returns."""
+    """A buffer, empty at first, that keeps `contents` alive while the engine holds it."""
 
     def __init__(self, contents: object) -> None:
         super().__init__()
