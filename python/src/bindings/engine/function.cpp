@@ -230,7 +230,7 @@ nb::object make_function(nb::handle plan, nb::handle module_name) {
   const nb::object holder = checked(PyModule_Create(&holder_definition));
   Function* function = function_in(holder.ptr()) = new Function(plan);
   function->definition = {function->name.c_str(),
-                          reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_function)),
+                          reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_function)),
                           METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};
   return checked(PyCFunction_NewEx(&function->definition, holder.ptr(), module_name.ptr()));
 }
