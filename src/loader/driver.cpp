@@ -65,8 +65,10 @@ Version driver_version() {
 }
 
 bool has_driver() {
+  static constinit std::atomic<bool> is_found = false;  // Every free asks.
+  if (is_found.load(std::memory_order_relaxed)) return true;
   try {
-    return native::driver_symbol("cuInit", 2000) != nullptr;
+    return is_found = native::driver_symbol("cuInit", 2000) != nullptr;
   } catch (const LibraryNotFound&) {
     return false;
   }

@@ -3,7 +3,6 @@
 #include <cstdio>
 
 #include "base/capture.hpp"
-#include "base/stream_state.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
 #include "memory/ordering.hpp"
@@ -11,13 +10,6 @@
 
 namespace cuspid::detail {
 namespace {
-
-/// CUDA cannot be called from a host callback, and a capturing stream takes no free and no wait.
-bool must_free_later(const Allocation& allocation) {
-  if (in_host_callback) return true;
-  if (!any_capture_is_open() || allocation.is_graph_memory) return false;
-  return is_held_by_capture(allocation.deallocation_stream);
-}
 
 void free_later(Allocation& dying) {
   auto heir = std::make_shared<Allocation>(dying.data, dying.size, std::move(dying.resource),
@@ -28,16 +20,22 @@ void free_later(Allocation& dying) {
   retry_release_later(std::move(heir));
 }
 
-void deallocate_or_defer(Allocation& dying) {
-  try {
+void give_back_to_resource(Allocation& dying) {
+  if (in_host_callback) [[unlikely]]
+    return free_later(dying);  // CUDA cannot be called here.
+  const auto deallocate = [&] {
     dying.resource->deallocate(dying.data, dying.size, dying.deallocation_stream);
-  } catch (const Error& error) {
-    // Only this refusal shows that another library is capturing the stream. It leaves the capture valid.
-    if (error.code() != CUDA_ERROR_INVALID_VALUE || dying.is_graph_memory ||
-        !is_held_by_capture(dying.deallocation_stream))
-      throw;
-    free_later(dying);
-  }
+  };
+  if (dying.resource->unlocks_host_itself() && !dying.is_lent_to_legacy_stream && !any_capture_is_open())
+    return deallocate();
+  const native::HostUnlocked unlocked;
+  if (!has_driver()) return deallocate();
+  // A collector can free at any moment, also during a capture of another library's. A capturing stream takes
+  // no free and no wait, and outside a relaxed scope a free on any other stream would end the capture.
+  if (!dying.is_graph_memory && is_held_by_capture(dying.deallocation_stream)) return free_later(dying);
+  const RelaxedCaptureScope relaxed;
+  if (dying.is_lent_to_legacy_stream) follow_legacy_stream(dying.deallocation_stream);
+  deallocate();
 }
 
 }  // namespace
@@ -45,16 +43,7 @@ void deallocate_or_defer(Allocation& dying) {
 Allocation::~Allocation() {
   if (!resource || driver_is_gone()) return;
   try {
-    if (must_free_later(*this)) [[unlikely]] {
-      free_later(*this);
-      return;
-    }
-    std::optional<RelaxedCaptureScope> relaxed;
-    if (any_capture_is_open()) relaxed.emplace();
-    std::optional<native::HostUnlocked> unlocked;
-    if (is_lent_to_legacy_stream || !resource->unlocks_host_itself()) unlocked.emplace();
-    if (is_lent_to_legacy_stream) follow_legacy_stream(deallocation_stream);
-    deallocate_or_defer(*this);
+    give_back_to_resource(*this);
   } catch (const Error& error) {
     report_failed_release(static_cast<CUresult>(error.code()), "freeing a Buffer");
   } catch (const std::exception& error) {

@@ -68,7 +68,6 @@ void use_on_stream(const Buffer& buffer, CUstream stream);
 template <class Release>
 void release_after(const Stream& stream, const Release& release) {
   const ContextScope scope(stream.context());
-  const RelaxedCaptureScope relaxed;
   const CUresult waited = CUSPID_CU_STATUS(cuStreamSynchronize, stream.checked_native());
   release();
   check(waited, "cuStreamSynchronize");

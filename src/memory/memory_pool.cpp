@@ -78,8 +78,6 @@ void MemoryPool::deallocate(void* data, std::size_t /*size*/, const Stream& stre
 
 void MemoryPool::free(void* data, const Stream& stream) {
   const detail::StreamScope scope(stream);
-  // A collector can free at any moment, and that would end a capture that another library has open.
-  const detail::RelaxedCaptureScope relaxed;
   if (data != nullptr) CUSPID_CU(cuMemFreeAsync, detail::device_pointer(data), scope.handle());
 }
 

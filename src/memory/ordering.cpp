@@ -44,9 +44,8 @@ bool is_held_by_capture(const Stream& stream) {
   const StreamScope scope(stream);
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   const CUresult status = CUSPID_CU_STATUS(cuStreamIsCapturing, scope.handle(), &capture);
-  if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
-  check(status, "cuStreamIsCapturing");
-  return capture != CU_STREAM_CAPTURE_STATUS_NONE;
+  // The next call on the stream reports any other failure.
+  return status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 void order_streams(const Stream& earlier, const Stream& later) {

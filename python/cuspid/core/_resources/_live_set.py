@@ -68,7 +68,7 @@ class LiveSet(MutableSet[Any]):
     def symmetric_difference_update(self, other: Iterable[object]) -> None:
         self._write(set(self) ^ self._members(other))
 
-    def __ior__(self, other: Set[Any]) -> Any:
+    def __ior__(self, other: Set[Any]) -> Any:  # type: ignore[misc]
         self.update(other)
         return self
 
@@ -80,6 +80,6 @@ class LiveSet(MutableSet[Any]):
         self.intersection_update(other)
         return self
 
-    def __ixor__(self, other: Set[Any]) -> Any:
+    def __ixor__(self, other: Set[Any]) -> Any:  # type: ignore[misc]
         self.symmetric_difference_update(other)
         return self
