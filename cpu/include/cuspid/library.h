@@ -21,7 +21,9 @@ inline int printf(const char* format, ...) {
 inline void* malloc(size_t size) { return __cuspid_state.runtime->allocate(size); }
 inline void free(void* address) { __CUSPID_CALL(release, address); }
 
-inline void cudaGraphSetConditional(cudaGraphConditionalHandle handle, unsigned value) {
+// As with NVRTC, a program must declare it, or include the header that does.
+void __cuspid_set_conditional(cudaGraphConditionalHandle, unsigned) __asm__("cudaGraphSetConditional");
+void __cuspid_set_conditional(cudaGraphConditionalHandle handle, unsigned value) {
   __CUSPID_CALL(set_conditional, handle, value);
 }
 

@@ -26,6 +26,7 @@
 #define __constant__
 #define __managed__
 #define __grid_constant__
+#define __cudart_builtin__
 #define __maxnreg__(count)
 #define __forceinline__ inline
 #define __inline_hint__

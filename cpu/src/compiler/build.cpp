@@ -111,7 +111,7 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   // Sorting puts the margins of cuspid/kernel.h around shared memory.
   const std::string shared_object =
       make("kernels.so", {"-shared", "-nodefaultlibs", "-Wl,-z,defs,-Bsymbolic,--sort-section=name",
-                          workspace.path("kernels.o"), "-lm", "-lc", "-lgcc"});
+                          workspace.path("kernels.o"), "-lgcc", "-lm", "-lc"});
   products.image = make_image({inventory.locate_in(shared_object), shared_object});
   return products;
 }

@@ -21,8 +21,9 @@ struct OwnHeader {
 constexpr OwnHeader own_headers[] = {
 #include "embedded_headers.inc"
     // All that a kernel can use of these is built in. They hide the toolkit's, which would clash with that.
-    {"builtin_types.h"},    {"cuda_device_runtime_api.h"},  {"cuda_runtime.h"},
-    {"cuda_runtime_api.h"}, {"device_launch_parameters.h"}, {"vector_functions.h"},
+    {"builtin_types.h"},
+    {"device_launch_parameters.h"},
+    {"vector_functions.h"},
     {"vector_types.h"},
 };
 

@@ -36,7 +36,8 @@ void BlockRunner::report_signal(const CaughtSignal& signal) {
   } else if (signal.number == SIGILL) {
     report(CUDA_ERROR_ILLEGAL_INSTRUCTION, "reached code that has no defined behaviour");
   } else if (signal.code == SI_KERNEL) {  // The processor gives no address for these.
-    report(CUDA_ERROR_ILLEGAL_ADDRESS, "accessed memory through a value that is no address");
+    report(CUDA_ERROR_ILLEGAL_ADDRESS,
+           "accessed memory through a wild pointer, or a vector at a misaligned one");
   } else if (stack_.overflows_at(address)) {
     report(CUDA_ERROR_ILLEGAL_ADDRESS, text_of("overflowed its stack of ", FiberStack::size, " bytes"));
   } else if (workplace_.dynamic_shared.is_just_after(address)) {

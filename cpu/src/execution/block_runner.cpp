@@ -26,6 +26,7 @@ BlockRunner::BlockRunner(GridRun& grid)
       workplace_(own_workplace()),
       stack_(workplace_.stack),
       canaries_(grid.canaries()),
+      binding_(grid.module().bind()),
       call_(static_cast<const abi::KernelRecord*>(grid.module().at(grid.kernel().record))->call),
       kernel_(grid.module().at(grid.kernel().function)),
       arguments_(reinterpret_cast<const char*>(grid.launch().arguments.data())) {
@@ -37,7 +38,6 @@ BlockRunner::BlockRunner(GridRun& grid)
         threads_.push_back({{x, y, z}, static_cast<unsigned>(threads_.size())});
     }
   }
-  reinterpret_cast<abi::Bind>(grid.module().bind())(&binding_);
   *binding_.state = {&device_calls, reinterpret_cast<abi::Block*>(this), patience, 0, launch.cooperative};
   // It ends at the guard page, as nearly as the alignment of a float4 allows.
   *binding_.dynamic_shared = workplace_.dynamic_shared.end() - (launch.dynamic_shared_size + 15) / 16 * 16;

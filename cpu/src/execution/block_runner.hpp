@@ -106,7 +106,7 @@ class BlockRunner {
   Workplace& workplace_;
   FiberStack& stack_;
   const CanaryWatch canaries_;
-  abi::Binding binding_{};
+  const abi::Binding binding_;
   void (*call_)(void*, const char*);
   void* kernel_;
   const char* arguments_;

@@ -12,12 +12,15 @@
 #include "execution/image.hpp"
 #include "execution/text.hpp"
 
+extern "C" void* __tls_get_addr(const std::size_t* library_and_offset);
+
 namespace cuspid::cpu {
 
 /// The file stays open: debuggers read it by its path, and dlopen takes equal paths for the same library.
 struct Module::Library {
   int file = memfd_create("cuspid-kernels", MFD_CLOEXEC);
   void* handle = nullptr;
+  std::size_t tls_id = 0;
 
   void open(std::string_view bytes) {
     while (!bytes.empty()) {
@@ -43,6 +46,7 @@ Module::Module(std::string_view image) {
   library_->open(shared_object);
   link_map* map = nullptr;
   dlinfo(library_->handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  dlinfo(library_->handle, RTLD_DI_TLS_MODID, &library_->tls_id);
   base_ = map->l_addr;
   bind_ = manifest.bind;
   kernels_ = std::move(manifest.kernels);
@@ -51,6 +55,16 @@ Module::Module(std::string_view image) {
 }
 
 Module::~Module() = default;
+
+__cuspid::Binding Module::bind() const {
+  // Kernels use TLS descriptors, which some releases of glibc let lead to the data of an unloaded library
+  // with the same id, unless this call has brought the thread up to date.
+  const std::size_t start[] = {library_->tls_id, 0};
+  __tls_get_addr(start);
+  __cuspid::Binding binding{};
+  reinterpret_cast<__cuspid::Bind>(at(bind_))(&binding);
+  return binding;
+}
 
 const KernelCode* Module::find_kernel(std::string_view symbol) const {
   const auto found = std::ranges::find(kernels_, symbol, &KernelCode::symbol);

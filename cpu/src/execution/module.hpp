@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cuspid_abi.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -66,8 +68,8 @@ class Module {
 
   /// The address of what lies at `offset` in the module.
   [[nodiscard]] void* at(std::uintptr_t offset) const { return reinterpret_cast<void*>(base_ + offset); }
-  /// The module's Bind function.
-  [[nodiscard]] void* bind() const { return at(bind_); }
+  /// Where the module's built-in variables lie for the calling thread.
+  [[nodiscard]] __cuspid::Binding bind() const;
 
  private:
   struct Library;

@@ -25,7 +25,7 @@ KERNEL follow(int** data, int) {
 }
 
 KERNEL misalign(char* data, int offset) {
-  if (is_culprit()) *reinterpret_cast<float4*>(data + offset) = {};
+  if (is_culprit()) reinterpret_cast<float4*>(data + offset)->x = 1;
 }
 
 KERNEL insist(int*, int value) { assert(!is_culprit() || value % 2 == 0); }

@@ -1,10 +1,12 @@
 """How the CPU device compiles, and what it refuses."""
 
+import os
 import pickle
 import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +109,20 @@ def test_equal_programs_give_equal_images(code):
 
 def test_an_image_survives_a_pickle(code, stream):
     assert answer_of(pickle.loads(pickle.dumps(code)), stream) == 42
+
+
+def test_loading_and_unloading_leaves_nothing_behind(code, stream):
+    wide = compile_source(
+        "__shared__ int s[12000];" + ANSWER, define_macro="VALUE=(s[11999 - *out]=7, s[11999])"
+    )
+    images = {42: code.code, 7: wide.code}
+
+    def held_after(rounds):
+        for value, image in list(images.items()) * rounds:
+            assert answer_of(core.ObjectCode.from_cubin(image), stream) == value
+        return Path("/proc/self/maps").read_text().count("cuspid-kernels"), len(os.listdir("/proc/self/fd"))
+
+    assert np.all(np.subtract(held_after(2), held_after(50)) >= -5)  # The latest may still be in use.
 
 
 @pytest.mark.parametrize(("position", "words"), [(8, "format 254"), (30, "damaged"), (-100, "damaged")])

@@ -8,9 +8,8 @@ import pytest
 from support import compiled, core, download, host_view, pinned, upload
 
 SOURCE = """
-#ifndef __CUSPID_CPU__  // NVIDIA's packages do not find the header that declares it.
+// NVIDIA's packages do not find the header that declares it.
 extern "C" __device__ __cudart_builtin__ void cudaGraphSetConditional(cudaGraphConditionalHandle, unsigned);
-#endif
 extern "C" __global__ void add(int* x, int amount) { atomicAdd(x, amount); }
 extern "C" __global__ void append_digit(int* x, int digit) { *x = *x * 10 + digit; }
 extern "C" __global__ void scale(float* x, float factor) { *x *= factor; }

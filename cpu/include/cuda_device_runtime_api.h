@@ -1,0 +1,3 @@
+#pragma once
+
+extern "C" void cudaGraphSetConditional(cudaGraphConditionalHandle handle, unsigned value);
