@@ -343,6 +343,7 @@ def test_the_default_stream_may_be_per_thread(setting, captures):
 
 
 @pytest.mark.gpu
+@pytest.mark.cuspid_only
 def test_a_link_fills_the_logs_that_it_keeps():
     log = bytearray(1000)
     references = sys.getrefcount(log)
@@ -415,6 +416,7 @@ def test_coredump_settings_are_paths_or_bools():
 
 
 @pytest.mark.gpu
+@pytest.mark.cuspid_only
 def test_the_log_is_dumped_from_an_iterator():
     iterator = ok(driver.cuLogsCurrent(0))
     start = int(iterator)
