@@ -137,9 +137,7 @@ CPU_ENTRY(cuStreamWaitEvent, 3020, CUstream stream_handle, CUevent handle, unsig
 }
 
 CPU_QUERY(cuEventQuery, 2000, CUevent handle) {
-  if (!observed_point(handle, "querying an event").is_reached()) return CUDA_ERROR_NOT_READY;
-  release_spare_pool_memory();
-  return CUDA_SUCCESS;
+  return observed_point(handle, "querying an event").is_reached() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CPU_ENTRY(cuEventSynchronize, 2000, CUevent handle) {

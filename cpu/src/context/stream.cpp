@@ -101,9 +101,7 @@ CPU_ENTRY(cuStreamDestroy, 4000, CUstream handle) {
 }
 
 CPU_QUERY(cuStreamQuery, 2000, CUstream handle) {
-  if (!observed_tail(handle, "querying a stream").is_reached()) return CUDA_ERROR_NOT_READY;
-  release_spare_pool_memory();
-  return CUDA_SUCCESS;
+  return observed_tail(handle, "querying a stream").is_reached() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CPU_ENTRY(cuStreamSynchronize, 2000, CUstream handle) {
