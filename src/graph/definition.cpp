@@ -42,6 +42,7 @@ GraphDefinition::GraphDefinition(const Context& context)
 CUgraph GraphDefinition::native() const noexcept { return record_->handle; }
 
 GraphNode GraphDefinition::add(const Work& work, std::span<const GraphNode> after) const {
+  if (const auto copy = detail::copy_if_related(work, *this)) return add(*copy, after);
   const detail::GraphLock lock(*this, &work);
   const std::vector<CUgraphNode> dependencies = dependency_handles(*this, after);
   CUgraph graph = detail::checked_handle(*this);

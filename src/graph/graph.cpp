@@ -103,6 +103,7 @@ Graph instantiate(const GraphDefinition& definition, const GraphOptions& options
   auto state = detail::make_callback_safe<detail::GraphState>(definition, options.device_launch);
   const detail::GraphLock lock(definition);
   const detail::ContextScope scope(detail::context_of(definition));
+  const detail::RelaxedCaptureScope relaxed;
   CUgraphExec handle = nullptr;
   const CUresult status =
       CUSPID_CU_STATUS(cuGraphInstantiateWithParams, &handle, detail::finished_handle(definition), &params);

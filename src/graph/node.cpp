@@ -112,10 +112,7 @@ std::vector<GraphDefinition> GraphNode::children() const {
 }
 
 void GraphNode::update(const Work& work) const {
-  if (const auto* embed = std::get_if<work::Embed>(&work);
-      embed != nullptr && &GraphAccess::tree(embed->graph) == &GraphAccess::tree(graph_)) {
-    return update(work::Embed{embed->graph.clone()});  // The driver may destroy it before copying it.
-  }
+  if (const auto copy = detail::copy_if_related(work, graph_)) return update(*copy);
   const detail::GraphLock lock(graph_, &work);
   CUgraphNode handle = detail::checked_handle(*this);
   const Context context = detail::context_of(*this);

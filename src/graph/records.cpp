@@ -88,6 +88,13 @@ GraphLock::GraphLock(const GraphDefinition& graph, const Work* work)
   }
 }
 
+std::optional<work::Embed> copy_if_related(const Work& work, const GraphDefinition& destination) {
+  const auto* embed = std::get_if<work::Embed>(&work);
+  if (embed == nullptr || &GraphAccess::tree(embed->graph) != &GraphAccess::tree(destination))
+    return std::nullopt;
+  return work::Embed{embed->graph.clone()};
+}
+
 CUgraph checked_handle(const GraphDefinition& graph) {
   if (graph.is_valid() && !GraphAccess::tree(graph).is_abandoned) return graph.native();
   throw std::runtime_error(

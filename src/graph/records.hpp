@@ -99,6 +99,9 @@ class GraphLock {
 /// Records the condition and the bodies of a conditional node.
 void describe_conditional(const GraphNode& node, const CUDA_CONDITIONAL_NODE_PARAMS& params);
 
+/// The driver crashes on embedding a graph in itself or in a relative, so for such work this gives a clone.
+std::optional<work::Embed> copy_if_related(const Work& work, const GraphDefinition& destination);
+
 /// These throw for a graph or node that is gone.
 CUgraph checked_handle(const GraphDefinition& graph);
 CUgraphNode checked_handle(const GraphNode& node);

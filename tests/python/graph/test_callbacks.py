@@ -165,11 +165,12 @@ class TestAwait:
             import asyncio, os
             from support import CUDAError, Gate, compiled, core
             stream = core.Device().create_stream()
-            kernel = compiled('extern "C" __global__ void fault() { __trap(); }').get_kernel("fault")
+            kernel = compiled('__global__ void fault(int on) { if (on) __trap(); }').get_kernel("fault")
+            kernel(0, grid=1, block=1, stream=stream)  # Loading it would wait for the gate.
 
             async def main():
                 gate = Gate(stream)
-                kernel(grid=1, block=1, stream=stream)
+                kernel(1, grid=1, block=1, stream=stream)
                 asyncio.get_running_loop().call_later(0.02, gate.open)
                 try:
                     await stream

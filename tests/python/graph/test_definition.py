@@ -120,6 +120,15 @@ def test_embedding_copies_the_child(definition, stream, kernels, one, cell, read
         inner.nodes()
 
 
+@pytest.mark.cuspid_only
+def test_a_graph_can_embed_itself_as_it_is_now(definition, stream, kernels, one, cell, read):
+    x = cell()
+    node = definition.launch(one, kernels.add, x, 1).embed(definition)
+    node.update(definition)
+    definition.instantiate().launch(stream)
+    assert read(x) == 3
+
+
 def test_conditional_nodes_run_their_branches(definition, stream, kernels, one, cell, read):
     x, remaining = cell(), cell(3)
     again = definition.create_condition(1)

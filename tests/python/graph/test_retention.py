@@ -166,6 +166,13 @@ def test_buffers_dropped_during_a_capture_spare_it(device, stream, cell, capfd, 
     assert capfd.readouterr().err == ""
 
 
+def test_a_graph_can_be_made_and_dropped_during_a_global_capture(stream, capfd):
+    with stream.capture(mode="global") as graph:
+        graphs.GraphDefinition().empty().graph.instantiate().close()
+    assert not graph.is_closed
+    assert capfd.readouterr().err == ""
+
+
 def test_a_script_can_end_with_graphs_and_callbacks_under_way(device):
     script = """
         import time
