@@ -66,8 +66,8 @@ struct Sequence {};
 template <class Signature>
 struct Caller;
 
-template <class Result, class... Parameters>
-struct Caller<Result(Parameters...)> {
+template <class... Parameters>
+struct Caller<void(Parameters...)> {
   static constexpr unsigned count = sizeof...(Parameters);
 #if defined(__clang__)
   using AllIndices = __make_integer_seq<Sequence, unsigned, count>;

@@ -1,6 +1,6 @@
 #include "compiler/build.hpp"
 
-#include <cuda.h>
+#include <sys/utsname.h>
 
 #include <filesystem>
 
@@ -32,8 +32,8 @@ Flags language_flags(const BuildOptions& options, const HostCompiler& compiler) 
 
 Flags preprocessor_flags(const BuildOptions& options, const std::string& program_name) {
   Flags flags{"-E", "-nostdinc", text_of("-D__CUDA_ARCH__=", options.architecture * 10),
-              text_of("-D__CUDACC_VER_MAJOR__=", compiler_version() / 1000),
-              text_of("-D__CUDACC_VER_MINOR__=", compiler_version() % 1000 / 10)};
+              text_of("-D__CUDACC_VER_MAJOR__=", compiler_version / 1000),
+              text_of("-D__CUDACC_VER_MINOR__=", compiler_version % 1000 / 10)};
   if (options.debug) flags.emplace_back("-D__CUDACC_DEBUG__");
   const std::string folder = std::filesystem::path(program_name).parent_path();
   if (options.search_source_folder) flags.push_back("-iquote" + (folder.empty() ? "." : folder));
@@ -51,8 +51,9 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
               // Inventory follows references from section to section.
               "-ffunction-sections", "-fdata-sections",
               // These call cuspid/checks.h, and need no sanitizer's library.
-              "-fsanitize=alignment,return", "-fno-sanitize-recover=all", "-fstack-clash-protection",
-              "-fno-stack-protector"};
+              "-fsanitize=alignment,return", "-fno-sanitize-recover=all",
+              // A large frame must not jump the guard below the stack.
+              "-fstack-clash-protection", "-fno-stack-protector"};
   if (options.debug || options.line_info) flags.emplace_back(options.debug ? "-g" : "-g1");
   if (compiler.is_clang()) {
     if (source.uses_volatile) flags.emplace_back("-fsanitize-coverage=trace-pc,no-prune");
@@ -73,8 +74,6 @@ bool lacks_header(std::string_view diagnostics) {
 }
 
 }  // namespace
-
-int compiler_version() { return CUDA_VERSION; }
 
 BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log) {
   const HostCompiler& compiler = HostCompiler::get();
@@ -98,7 +97,9 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   const Inventory inventory(object);
   BuildProducts products{.declarations = inventory.declarations(options.architecture)};
   for (std::size_t i = 0; const std::string& expression : sources.name_expressions) {
-    if ((products.lowered_names[expression] = inventory.target_of(name_expression_holder(i++))).empty()) {
+    const std::string symbol = inventory.target_of(name_expression_holder(i++));
+    products.lowered_names[expression] = symbol;
+    if (symbol.empty()) {
       throw BuildError(
           NVRTC_ERROR_COMPILATION,
           text_of(
@@ -117,8 +118,10 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
 }
 
 std::string compiler_identity() {
-  return text_of("CPU device, image format ", image_format, ", headers ", own_headers_checksum(), ", ",
-                 HostCompiler::get().version());
+  utsname system{};
+  uname(&system);
+  return text_of("CPU device on ", system.machine, ", image format ", image_format, ", headers ",
+                 own_headers_checksum(), ", ", HostCompiler::get().version());
 }
 
 }  // namespace cuspid::cpu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cuda.h>
+
 #include <map>
 #include <string>
 
@@ -15,7 +17,7 @@ struct BuildProducts {
 };
 
 /// The CUDA release whose NVRTC this compiler stands in for, such as 13000.
-int compiler_version();
+inline constexpr int compiler_version = CUDA_VERSION;
 
 /// Preprocesses, rewrites, compiles and links. The host compiler's diagnostics go to `log`. Throws
 /// BuildError.

@@ -22,12 +22,13 @@ class Rewriter {
   Rewritten run() {
     for (std::size_t i = 0; i < tokens_.size(); ++i) i = visit(i);
     std::string result;
-    const char* copied = text_.data();
+    std::size_t copied = 0;
     for (const auto& [index, replacement] : replacements_) {
-      result.append(copied, tokens_[index].data()).append(replacement);
-      copied = tokens_[index].data() + tokens_[index].size();
+      const auto start = static_cast<std::size_t>(tokens_[index].data() - text_.data());
+      result.append(text_.substr(copied, start - copied)).append(replacement);
+      copied = start + tokens_[index].size();
     }
-    return {result.append(copied, text_.data() + text_.size()), uses_volatile_};
+    return {result.append(text_.substr(copied)), uses_volatile_};
   }
 
  private:
@@ -53,11 +54,20 @@ class Rewriter {
     return i;
   }
 
-  /// The tokens from `begin` up to `end`, on one line.
+  /// In the body of `void k(grid* grid)`, the parameter hides its type.
+  [[nodiscard]] bool is_hidden_type(std::size_t i) const {
+    if (!is_word(at(i)) || !is_any(at(i - 1), {"(", ",", "const"})) return false;
+    std::size_t name = i + 1;
+    while (is_any(at(name), {"*", "&", "const", "__restrict__"})) ++name;
+    return at(name) == at(i) && at(i) != "long";
+  }
+
+  /// The tokens from `begin` up to `end`, on one line and fit for the inside of a kernel.
   [[nodiscard]] std::string spell(std::size_t begin, std::size_t end) const {
     std::string text;
     for (std::size_t i = begin; i < std::min(end, tokens_.size()); ++i) {
       if (i > begin && tokens_[i - 1].data() + tokens_[i - 1].size() != tokens_[i].data()) text += ' ';
+      text += is_hidden_type(i) ? "::" : "";
       text += tokens_[i];
     }
     std::ranges::replace(text, '\n', ' ');  // In raw strings.

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdarg>
 #include <cstdio>
-#include <string>
+#include <cstring>
 
 #include "execution/block_runner.hpp"
 #include "execution/device_heap.hpp"
@@ -50,9 +50,9 @@ int print(const char* format, std::va_list arguments) {
   std::fflush(stdout);
 
   int count = 0;  // A GPU returns the number of arguments.
-  for (const char* at = format; *at != '\0'; ++at) {
-    if (*at == '%' && *++at != '%') ++count;
-    if (*at == '\0') break;
+  for (const char* at = std::strchr(format, '%'); at != nullptr && at[1] != '\0';
+       at = std::strchr(at + 2, '%')) {
+    if (at[1] != '%') ++count;
   }
   return count;
 }

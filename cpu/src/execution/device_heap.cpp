@@ -35,7 +35,8 @@ void* heap_allocate(std::size_t size) noexcept try {
   if (room == heap.unused.end()) return nullptr;
   std::byte* address = room->first + room->second - size;
   heap.used.emplace(address, size);
-  if ((room->second -= size) == 0) heap.unused.erase(room);
+  room->second -= size;
+  if (room->second == 0) heap.unused.erase(room);
   return address;
 } catch (const std::bad_alloc&) {
   return nullptr;

@@ -1,4 +1,4 @@
-"""The CPU device says where a kernel went wrong. A fault ruins its context, so each has a process of its own."""
+"""The CPU device says where a kernel went wrong. A fault ruins its context, so each runs in a child."""
 
 import platform
 import re

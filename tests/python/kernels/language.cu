@@ -42,6 +42,7 @@ __global__ void add_up(double* sum, Terms... terms) {
   *sum = (0.0 + ... + terms);
 }
 
+__global__ void named_like_its_type(const Mixed* Mixed, long long) {}
 __global__ void overloaded(int* out) { *out = 1; }
 __global__ void overloaded(float* out) { *out = 2; }
 static __global__ void file_local(int* out) { *out = 3; }
