@@ -1,5 +1,6 @@
 #include "compiler/build.hpp"
 
+#include <cuda.h>
 #include <sys/utsname.h>
 
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include "compiler/host_compiler.hpp"
 #include "compiler/inventory.hpp"
 #include "compiler/rewriter.hpp"
+#include "driver/settings.hpp"
 #include "execution/text.hpp"
 
 namespace cuspid::cpu {
@@ -32,8 +34,8 @@ Flags language_flags(const BuildOptions& options, const HostCompiler& compiler) 
 
 Flags preprocessor_flags(const BuildOptions& options, const std::string& program_name) {
   Flags flags{"-E", "-nostdinc", text_of("-D__CUDA_ARCH__=", options.architecture * 10),
-              text_of("-D__CUDACC_VER_MAJOR__=", compiler_version / 1000),
-              text_of("-D__CUDACC_VER_MINOR__=", compiler_version % 1000 / 10)};
+              text_of("-D__CUDACC_VER_MAJOR__=", compiler_version() / 1000),
+              text_of("-D__CUDACC_VER_MINOR__=", compiler_version() % 1000 / 10)};
   if (options.debug) flags.emplace_back("-D__CUDACC_DEBUG__");
   const std::string folder = std::filesystem::path(program_name).parent_path();
   if (options.search_source_folder) flags.push_back("-iquote" + (folder.empty() ? "." : folder));
@@ -74,6 +76,10 @@ bool lacks_header(std::string_view diagnostics) {
 }
 
 }  // namespace
+
+int compiler_version() noexcept try { return driver::settings().driver_version; } catch (...) {
+  return CUDA_VERSION;  // The driver is the one to report a bad setting.
+}
 
 BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log) {
   const HostCompiler& compiler = HostCompiler::get();

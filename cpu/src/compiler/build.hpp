@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cuda.h>
-
 #include <map>
 #include <string>
 
@@ -16,8 +14,8 @@ struct BuildProducts {
   std::map<std::string, std::string, std::less<>> lowered_names;
 };
 
-/// The CUDA release whose NVRTC this compiler stands in for, such as 13000.
-inline constexpr int compiler_version = CUDA_VERSION;
+/// The CUDA release whose NVRTC this compiler stands in for, such as 13000: always the driver's.
+int compiler_version() noexcept;
 
 /// Preprocesses, rewrites, compiles and links. The host compiler's diagnostics go to `log`. Throws
 /// BuildError.

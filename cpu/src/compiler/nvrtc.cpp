@@ -99,8 +99,8 @@ CUSPID_EXPORT const char* nvrtcGetErrorString(nvrtcResult result) {
 
 CUSPID_EXPORT nvrtcResult nvrtcVersion(int* major, int* minor) {
   if (major == nullptr || minor == nullptr) return NVRTC_ERROR_INVALID_INPUT;
-  *major = compiler_version / 1000;
-  *minor = compiler_version % 1000 / 10;
+  *major = compiler_version() / 1000;
+  *minor = compiler_version() % 1000 / 10;
   return NVRTC_SUCCESS;
 }
 

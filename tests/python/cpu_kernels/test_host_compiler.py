@@ -133,6 +133,11 @@ def test_a_changed_image_is_refused(code, device, position, words):
         core.ObjectCode.from_cubin(bytes(image)).get_kernel("answer")
 
 
+def test_the_compiler_has_the_version_of_the_driver():
+    script = "import support; print(support.compiled('static_assert(CUDART_VERSION == 12040);').code_type)"
+    assert output_of(script, CUSPID_CPU_DRIVER_VERSION="12.4") == "cubin"
+
+
 def test_a_missing_host_compiler_is_named():
     script = """
         from support import NVRTCError, compiled
