@@ -51,9 +51,7 @@ class CUSPID_API Buffer : public Handle<Buffer, detail::Allocation, void*> {
 
   /// Queues a fill with a pattern of 1, 2 or 4 bytes, which must divide the size.
   void fill(std::span<const std::byte> pattern, const Stream& stream) const;
-  void fill(std::uint8_t value, const Stream& stream) const {
-    fill(std::as_bytes(std::span(&value, 1)), stream);
-  }
+  void fill(std::uint8_t value, const Stream& stream) const;
 
   /// Makes `consumer` wait for the work queued on the memory so far: that of its own stream, or of the
   /// whole context once a copy, fill or launch has used it on another.

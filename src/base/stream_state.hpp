@@ -8,6 +8,10 @@
 
 namespace cuspid::detail {
 
+/// Counts the frees queued to any pool. The driver reclaims their memory when it is asked to wait for the
+/// stream, and not when a query finds it idle.
+inline constinit std::atomic<std::uint64_t> pool_frees = 0;
+
 struct StreamState {
   std::optional<Context> context;  // Unset for a borrowed stream, and for a default one that is not bound.
   Owner owner;
@@ -16,6 +20,7 @@ struct StreamState {
   // The first launch looks these up, and stores the handle last.
   std::atomic<unsigned long long> context_id = 0;
   std::atomic<CUcontext> context_handle = nullptr;
+  std::atomic<std::uint64_t> pool_frees_at_last_sync = 0;
 
   ~StreamState() {
     if (owned != nullptr) CUSPID_CU_RELEASE(cuStreamDestroy, owned);

@@ -77,7 +77,12 @@ void Stream::sync() const {
   const detail::StreamScope scope(*this);
   if (!detail::waits_are_interruptible()) return CUSPID_CU(cuStreamSynchronize, scope.handle());
   // An event ends the wait even if other threads keep the stream busy.
-  if (!detail::spin_on_stream(scope.handle())) record().sync();
+  if (!detail::spin_on_stream(scope.handle())) return record().sync();
+  // A default stream that is not bound shares its state between devices.
+  const std::uint64_t frees = detail::pool_frees.load(std::memory_order_relaxed);
+  if (has_own_context() && state().pool_frees_at_last_sync.load(std::memory_order_relaxed) == frees) return;
+  state().pool_frees_at_last_sync.store(frees, std::memory_order_relaxed);
+  CUSPID_CU(cuStreamSynchronize, scope.handle());
 }
 
 bool Stream::is_done() const {

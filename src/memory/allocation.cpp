@@ -51,11 +51,6 @@ Allocation::~Allocation() {
   }
 }
 
-void use_on_stream(const Buffer& buffer, CUstream stream) {
-  buffer.state().note_use(stream);
-  retain_if_capturing(stream, buffer.share());
-}
-
 void throw_allocation_error(CUresult status, const char* call, std::size_t size, int device,
                             std::size_t max_size) {
   if (status != CUDA_ERROR_OUT_OF_MEMORY) native::throw_driver_error(status, call);

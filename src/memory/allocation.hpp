@@ -57,7 +57,10 @@ inline CUmemLocation driver_location(const std::optional<Location>& location) no
 }
 
 /// Every copy and fill passes each of its buffers through here, inside its StreamScope.
-void use_on_stream(const Buffer& buffer, CUstream stream);
+inline void use_on_stream(const Buffer& buffer, CUstream stream) {
+  buffer.state().note_use(stream);
+  retain_if_capturing(stream, buffer.share());
+}
 
 /// Throws for a failed allocation. Running out of memory is reported with the bytes asked for, the bytes
 /// free on `device` (on the host for -1), and a pool's `max_size` if it has one.

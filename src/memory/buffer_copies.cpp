@@ -77,10 +77,17 @@ void Buffer::download(std::span<std::byte> destination, const Stream& stream) co
   detail::copy_and_wait(destination.data(), data, size_, stream);
 }
 
+void Buffer::fill(std::uint8_t value, const Stream& stream) const {
+  const detail::StreamScope scope(stream);
+  detail::use_on_stream(*this, scope.handle());
+  CUSPID_CU(cuMemsetD8Async, device_pointer(native()), value, size_, scope.handle());
+}
+
 void Buffer::fill(std::span<const std::byte> pattern, const Stream& stream) const {
   const CUdeviceptr address = device_pointer(checked_native());
   const std::size_t width = pattern.size();
-  if (width != 1 && width != 2 && width != 4) {
+  if (width == 1) return fill(load_word<std::uint8_t>(pattern), stream);
+  if (width != 2 && width != 4) {
     fail<std::invalid_argument>("a fill value must be 1, 2, or 4 bytes, got ", width);
   }
   if ((size_ & (width - 1)) != 0) {
@@ -93,9 +100,7 @@ void Buffer::fill(std::span<const std::byte> pattern, const Stream& stream) cons
   }
   const detail::StreamScope scope(stream);
   detail::use_on_stream(*this, scope.handle());
-  if (width == 1) {
-    CUSPID_CU(cuMemsetD8Async, address, load_word<std::uint8_t>(pattern), size_, scope.handle());
-  } else if (width == 2) {
+  if (width == 2) {
     CUSPID_CU(cuMemsetD16Async, address, load_word<std::uint16_t>(pattern), size_ / 2, scope.handle());
   } else {
     CUSPID_CU(cuMemsetD32Async, address, load_word<std::uint32_t>(pattern), size_ / 4, scope.handle());
@@ -105,15 +110,15 @@ void Buffer::fill(std::span<const std::byte> pattern, const Stream& stream) cons
 void copy_batch(const Stream& stream, std::span<const Buffer> sources, std::span<const Buffer> destinations,
                 std::span<const CopyOptions> options) {
   check_batch(stream, sources.size(), destinations.size(), options.size());
-  const detail::StreamScope scope(stream);
+  const detail::ContextScope scope(stream.context());  // Unlike a single copy, a batch needs one.
   std::vector<CUdeviceptr> from;
   std::vector<CUdeviceptr> to;
   std::vector<std::size_t> sizes;
   std::vector<CUmemcpyAttributes> attributes;
   std::vector<std::size_t> first_copy_of_attributes;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    detail::use_on_stream(sources[i], scope.handle());
-    detail::use_on_stream(destinations[i], scope.handle());
+    detail::use_on_stream(sources[i], stream.native());
+    detail::use_on_stream(destinations[i], stream.native());
     check_equal_sizes(sources[i].size(), destinations[i].size());
     if (sources[i].size() == 0) continue;  // The driver refuses these in a batch.
     if (attributes.empty() || options.size() > 1) {
@@ -128,10 +133,10 @@ void copy_batch(const Stream& stream, std::span<const Buffer> sources, std::span
   }
   if (!sizes.empty() && driver_version() >= Version{13, 0}) {
     return CUSPID_CU(cuMemcpyBatchAsync, to.data(), from.data(), sizes.data(), sizes.size(),
-                     attributes.data(), first_copy_of_attributes.data(), attributes.size(), scope.handle());
+                     attributes.data(), first_copy_of_attributes.data(), attributes.size(), stream.native());
   }
   for (std::size_t i = 0; i < sizes.size(); ++i)
-    CUSPID_CU(cuMemcpyAsync, to[i], from[i], sizes[i], scope.handle());
+    CUSPID_CU(cuMemcpyAsync, to[i], from[i], sizes[i], stream.native());
 }
 
 }  // namespace cuspid

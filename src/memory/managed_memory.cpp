@@ -70,8 +70,15 @@ struct ManagedBatch {
 void advise(const Buffer& buffer, CUmem_advise advice, Location location = Location::host()) {
   const detail::ContextScope scope(Device().context());
   const detail::RelaxedCaptureScope relaxed;
-  CUSPID_CU(cuMemAdvise, detail::device_pointer(buffer.checked_native()), buffer.size(), advice,
-            detail::driver_location(location));
+  const CUresult status = CUSPID_CU_STATUS(cuMemAdvise, detail::device_pointer(buffer.checked_native()),
+                                           buffer.size(), advice, detail::driver_location(location));
+  if (status == CUDA_ERROR_NOT_SUPPORTED) {
+    detail::throw_status(
+        status,
+        "cuMemAdvise failed: this driver may take no advice for memory of a pool; give the pool a "
+        "preferred location, or wrap memory from cuMemAllocManaged");
+  }
+  detail::check(status, "cuMemAdvise");
 }
 
 std::vector<int> range_attribute(const Buffer& buffer, CUmem_range_attribute attribute,

@@ -79,6 +79,7 @@ void MemoryPool::deallocate(void* data, std::size_t /*size*/, const Stream& stre
 void MemoryPool::free(void* data, const Stream& stream) {
   const detail::StreamScope scope(stream);
   if (data != nullptr) CUSPID_CU(cuMemFreeAsync, detail::device_pointer(data), scope.handle());
+  detail::pool_frees.fetch_add(1, std::memory_order_relaxed);
 }
 
 CUmemoryPool MemoryPool::native() const noexcept { return state_->handle; }

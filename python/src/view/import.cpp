@@ -1,10 +1,12 @@
 // Other libraries' arrays as views, by DLPack's C table, `__dlpack__` and the two array interfaces.
 
 #include "common/owner.hpp"
+#include "common/shortcut.hpp"
 #include "cuspid/device.hpp"
 #include "cuspid/dlpack.hpp"
 #include "device/stream.hpp"
 #include "view/array_interface.hpp"
+#include "view/cupy.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -12,18 +14,31 @@ namespace {
 PyObject* const exchange_table_name = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
 PyObject* const cuda_interface_name = PyUnicode_InternFromString("__cuda_array_interface__");
 PyObject* const is_neg_name = PyUnicode_InternFromString("is_neg");
+PyObject* const dlpack_name = PyUnicode_InternFromString("__dlpack__");
+PyObject* const dlpack_device_name = PyUnicode_InternFromString("__dlpack_device__");
 
 /// Looks on the class alone, which takes a few nanoseconds and never raises.
 PyObject* class_attribute(nb::handle object, PyObject* name) noexcept {
   return _PyType_Lookup(Py_TYPE(object.ptr()), name);
 }
 
+bool has_dlpack(nb::handle array) {
+  return class_attribute(array, dlpack_name) != nullptr || nb::hasattr(array, nb::handle(dlpack_name));
+}
+
+/// Null for our own views, which know more than their table tells.
 const DLPackExchangeAPI* exchange_table(nb::handle array) noexcept {
   PyObject* capsule = class_attribute(array, exchange_table_name);
-  if (capsule == nullptr || PyCapsule_IsValid(capsule, "dlpack_exchange_api") == 0) return nullptr;
+  // Checking a capsule's name is slow, and nearly always the same one comes again. It is kept alive.
+  static constinit std::pair<PyObject*, const DLPackExchangeAPI*> last{};
+  if (capsule == nullptr || capsule == last.first) return capsule != nullptr ? last.second : nullptr;
+  if (PyCapsule_IsValid(capsule, "dlpack_exchange_api") == 0) return nullptr;
   auto* header = static_cast<DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
   while (header != nullptr && header->version.major != dlpack::version.major) header = header->prev_api;
-  return reinterpret_cast<const DLPackExchangeAPI*>(header);
+  const auto* table =
+      instance<View>(array) != nullptr ? nullptr : reinterpret_cast<const DLPackExchangeAPI*>(header);
+  Py_XDECREF(std::exchange(last, {Py_NewRef(capsule), table}).first);
+  return table;
 }
 
 /// A capsule runs the producer's deleter, so that it runs with the GIL and never on a driver thread.
@@ -41,7 +56,8 @@ struct TableTensor {
   ArrayFacts facts;
   Owner owner;
 
-  TableTensor(nb::handle array, const DLPackExchangeAPI& table) : tensor{} {
+  /// `orders` is false if the producer's stream is to be ignored.
+  TableTensor(nb::handle array, const DLPackExchangeAPI& table, bool orders = true) : tensor{} {
     const bool is_torch = class_attribute(array, is_neg_name) != nullptr;
     // A torch tensor owns its memory, so holding it is as good as a managed tensor, and cheaper.
     if (is_torch && table.dltensor_from_py_object_no_sync != nullptr) {
@@ -57,7 +73,7 @@ struct TableTensor {
       facts = dlpack::facts_of(tensor, managed->flags);
     }
     if (is_torch) refuse_lazy_values(array);
-    if (facts.space == MemorySpace::host) return;
+    if (!orders || facts.space == MemorySpace::host) return;
     void* stream = nullptr;
     if (table.current_work_stream(tensor.device.device_type, tensor.device.device_id, &stream) != 0)
       throw nb::python_error();
@@ -96,10 +112,26 @@ View consume_capsule(nb::handle array, nb::handle capsule, const char* name, con
 }
 
 MemorySpace dlpack_space(nb::handle array) {
-  const std::int64_t type = integer_argument(array.attr("__dlpack_device__")()[0], "the DLPack device type");
+  const nb::object device = nb::steal(PyObject_CallMethodNoArgs(array.ptr(), dlpack_device_name));
+  if (!device.is_valid()) throw nb::python_error();
+  const std::int64_t type = integer_argument(device[0], "the DLPack device type");
   if (type < kDLCPU || type > kDLCUDAManaged)
     fail<ExchangeError>("device not supported: DLPack device type ", type);
   return dlpack::space_of(static_cast<DLDeviceType>(type));
+}
+
+/// Calls `__dlpack__`, leaving an error pending if the result is empty.
+nb::object request_capsule(nb::handle array, nb::handle stream) {
+  static const nb::handle version = nb::make_tuple(dlpack::version.major, dlpack::version.minor).release();
+  static const nb::handle keywords =
+      nb::make_tuple(nb::handle(stream_keyword), nb::steal(PyUnicode_InternFromString("max_version")))
+          .release();
+  static const nb::handle old_keywords = nb::make_tuple(nb::handle(stream_keyword)).release();
+  const std::array arguments{array.ptr(), stream.ptr(), version.ptr()};
+  PyObject* capsule = PyObject_VectorcallMethod(dlpack_name, arguments.data(), 1, keywords.ptr());
+  if (capsule != nullptr || PyErr_ExceptionMatches(PyExc_TypeError) == 0) return nb::steal(capsule);
+  PyErr_Clear();
+  return nb::steal(PyObject_VectorcallMethod(dlpack_name, arguments.data(), 1, old_keywords.ptr()));
 }
 
 View call_dlpack(nb::handle array, MemorySpace space, std::optional<CUstream_st*> consumer) {
@@ -108,14 +140,14 @@ View call_dlpack(nb::handle array, MemorySpace space, std::optional<CUstream_st*
   if (space == MemorySpace::device ||
       (consumer && space != MemorySpace::host && !nb::hasattr(array, "__array_interface__")))
     stream = consumer ? nb::int_(std::max<std::uintptr_t>(address(*consumer), 1)) : nb::int_(-1);
-  nb::object capsule;
-  try {
-    capsule = array.attr("__dlpack__")(
-        "stream"_a = stream, "max_version"_a = nb::make_tuple(dlpack::version.major, dlpack::version.minor));
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
-    capsule = array.attr("__dlpack__")("stream"_a = stream);
+  nb::object capsule = request_capsule(array, stream);
+  // JAX takes -1 for a handle and fails. Without a stream it waits for the array on the host.
+  if (!capsule.is_valid() && !consumer && !stream.is_none() &&
+      PyErr_ExceptionMatches(PyExc_RuntimeError) != 0) {
+    PyErr_Clear();
+    capsule = request_capsule(array, Py_None);
   }
+  if (!capsule.is_valid()) throw nb::python_error();
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0)
     return consume_capsule<DLManagedTensorVersioned>(array, capsule, "dltensor_versioned",
                                                      "used_dltensor_versioned");
@@ -128,17 +160,14 @@ View call_dlpack(nb::handle array, MemorySpace space, std::optional<CUstream_st*
   fail<ExchangeError>(class_of(object), " does not support any data exchange protocol");
 }
 
-std::optional<CUstream_st*> consumer_argument(nb::handle stream_ptr, bool is_needed) {
-  if (!stream_ptr.is_none()) return protocol_stream(stream_ptr);
-  if (is_needed)
-    throw ExchangeError(
-        "stream=None is ambiguous; pass the stream that will use the array, or -1 for no ordering");
-  return std::nullopt;
+std::optional<CUstream_st*> consumer_argument(nb::handle stream_ptr) {
+  return stream_ptr.is_none() ? std::nullopt : protocol_stream(stream_ptr);
 }
 
-View ordered(View view, std::optional<CUstream_st*> consumer) {
-  if (consumer) order_before(view, *consumer);
-  return view;
+void require_stream(nb::handle stream_ptr) {
+  if (stream_ptr.is_none())
+    throw ExchangeError(
+        "stream=None is ambiguous; pass the stream that will use the array, or -1 for no ordering");
 }
 
 /// Names the producer's stream, which `__dlpack__` does not. Nothing if the array should be read otherwise.
@@ -149,11 +178,11 @@ std::optional<View> view_by_cuda_interface(nb::handle array) {
   nb::object fields = nb::steal(PyObject_GetAttr(array.ptr(), cuda_interface_name));
   if (!fields.is_valid()) {
     nb::python_error error;
-    if (error.matches(PyExc_AttributeError) || nb::hasattr(array, "__dlpack__")) return std::nullopt;
+    if (error.matches(PyExc_AttributeError) || has_dlpack(array)) return std::nullopt;
     throw std::move(error);
   }
   const ArrayInterface interface(array, std::move(fields));
-  if (interface.is_current() || !nb::hasattr(array, "__dlpack__")) return interface.device_view(true);
+  if (interface.is_current() || !has_dlpack(array)) return interface.device_view(true);
   if (class_attribute(array, cuda_interface_name) != nullptr)
     PySet_Add(outdated_classes.ptr(), array.type().ptr());
   return std::nullopt;
@@ -164,7 +193,7 @@ View foreign_view(nb::handle array, const Stream* stream) {
   if (auto view = view_by_cuda_interface(array)) return *std::move(view);
   if (nb::object fields = nb::getattr(array, "__array_interface__", nb::none()); !fields.is_none())
     return ArrayInterface(array, std::move(fields)).host_view();
-  if (nb::hasattr(array, "__dlpack__")) {
+  if (has_dlpack(array)) {
     const bool orders = stream != nullptr && !unlocked([&] { return stream->is_capturing(); });
     return call_dlpack(array, dlpack_space(array), orders ? std::optional(stream->native()) : std::nullopt);
   }
@@ -179,8 +208,12 @@ View foreign_view(nb::handle array, const Stream* stream) {
 }  // namespace
 
 std::optional<CUstream_st*> protocol_stream(nb::handle stream) {
-  if (const Stream* known = instance<Stream>(stream)) return known->checked_native();
-  const std::int64_t handle = integer_argument(stream, "stream");
+  int overflow = 0;
+  std::int64_t handle = PyLong_CheckExact(stream.ptr()) ? long_value(stream.ptr(), overflow) : 0;
+  if (!PyLong_CheckExact(stream.ptr()) || overflow != 0) {
+    if (const Stream* known = instance<Stream>(stream)) return known->checked_native();
+    handle = integer_argument(stream, "stream");
+  }
   if (handle < -1)
     fail<std::invalid_argument>("a stream must be a handle, or -1 for no ordering, got ", handle);
   if (handle == -1) return std::nullopt;
@@ -201,30 +234,35 @@ void order_before(const StridedMemoryView& view, CUstream_st* consumer) {
 }
 
 View view_from_dlpack(nb::handle array, nb::handle stream_ptr) {
-  const auto needs_stream = [](MemorySpace space) {
-    return space == MemorySpace::host || space == MemorySpace::device;
+  const auto consumer = consumer_argument(stream_ptr);
+  const auto check_stream = [&](MemorySpace space) {
+    if (space == MemorySpace::host || space == MemorySpace::device) require_stream(stream_ptr);
   };
-  if (auto view = own_view(array)) {
-    const auto consumer = consumer_argument(stream_ptr, needs_stream(view->facts().space));
-    view->exporter = nb::borrow(array);
-    return ordered(*std::move(view), consumer);
-  }
   if (const DLPackExchangeAPI* table = exchange_table(array)) {
-    TableTensor tensor(array, *table);
-    StridedLayout layout = dlpack::layout_of(tensor.tensor);
-    const auto consumer = consumer_argument(stream_ptr, tensor.facts.space == MemorySpace::device);
-    if (!consumer) tensor.facts.producer.reset();
-    return ordered({{tensor.facts, std::move(layout), std::move(tensor.owner)}, nb::borrow(array)}, consumer);
+    View view = TableTensor(array, *table, consumer.has_value()).view(array);
+    if (view.facts().space == MemorySpace::device) require_stream(stream_ptr);
+    if (consumer) order_before(view, *consumer);
+    return view;
   }
-  if (!nb::hasattr(array, "__dlpack__")) refuse_exchange(array);
+  if (auto view = own_view(array)) {
+    check_stream(view->facts().space);
+    view->exporter = nb::borrow(array);
+    if (consumer) order_before(*view, *consumer);
+    return *std::move(view);
+  }
+  if (!has_dlpack(array)) refuse_exchange(array);
   const MemorySpace space = dlpack_space(array);
-  return call_dlpack(array, space, consumer_argument(stream_ptr, needs_stream(space)));
+  check_stream(space);
+  return call_dlpack(array, space, consumer);
 }
 
 View view_from_cuda_array_interface(nb::handle array, nb::handle stream_ptr) {
   const ArrayInterface interface(array, array.attr(nb::handle(cuda_interface_name)));
-  View view = interface.device_view(consumer_argument(stream_ptr, false).has_value());
-  return ordered(std::move(view), consumer_argument(stream_ptr, true));
+  const auto consumer = consumer_argument(stream_ptr);
+  View view = interface.device_view(consumer.has_value());
+  require_stream(stream_ptr);
+  if (consumer) order_before(view, *consumer);
+  return view;
 }
 
 View view_from_array_interface(nb::handle array) {
@@ -232,8 +270,7 @@ View view_from_array_interface(nb::handle array) {
 }
 
 View view_from_any_interface(nb::handle array, nb::handle stream_ptr) {
-  if (exchange_table(array) != nullptr || nb::hasattr(array, "__dlpack__"))
-    return view_from_dlpack(array, stream_ptr);
+  if (exchange_table(array) != nullptr || has_dlpack(array)) return view_from_dlpack(array, stream_ptr);
   if (!nb::hasattr(array, nb::handle(cuda_interface_name))) refuse_exchange(array);
   return view_from_cuda_array_interface(array, stream_ptr);
 }
@@ -253,6 +290,7 @@ std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* st
     tensor.facts.outlives_work = !tensor.facts.producer;
     return {tensor.facts, std::move(tensor.owner)};
   }
+  if (const auto facts = cupy_facts(array)) return {*facts, own(array)};
   const View view = view_for_work(array, stream);
   return {view.facts(), view.share()};
 }
@@ -263,7 +301,7 @@ bool is_device_array_class(nb::handle object) noexcept {
 }
 
 bool offers_array(nb::handle object) {
-  return nb::hasattr(object, "__dlpack__") || nb::hasattr(object, nb::handle(cuda_interface_name));
+  return has_dlpack(object) || nb::hasattr(object, nb::handle(cuda_interface_name));
 }
 
 }  // namespace cuspid::python

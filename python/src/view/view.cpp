@@ -4,6 +4,7 @@
 #include "common/owner.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "device/stream.hpp"
+#include "view/factory_shortcut.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -81,6 +82,7 @@ void def_view_factory(nb::handle type, const char* name, const char* doc) {
         return wrap(import(obj, stream_ptr), subclass_of<View>(cls));
       },
       "obj"_a.none(), "stream_ptr"_a = nb::none(), doc);
+  FactoryShortcut::add<import>(type, name, doc);
 }
 
 /// Gives a plain Buffer the shape and type of the array on the other side of a copy.
@@ -94,6 +96,7 @@ View shaped_like(const Buffer& buffer, const View& other) {
 
 void bind_view(nb::module_& m) {
   bind_layout(m);
+  FactoryShortcut::bind(m);
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(&traverse_view)},
                                       {Py_bf_getbuffer, reinterpret_cast<void*>(&get_buffer)},
                                       {Py_bf_releasebuffer, reinterpret_cast<void*>(&release_buffer)},

@@ -1,3 +1,5 @@
+#include <cuda.h>
+#include <cudaTypedefs.h>
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -104,18 +106,32 @@ TEST_F(Memory, ABatchSkipsEmptyCopiesAndKeepsEachOption) {
   EXPECT_THAT(bytes_of(destinations[1]), ElementsAre('a', 'b'));
 }
 
-TEST_F(Memory, ManagedMemoryTakesAdviceAndMoves) {
+TEST_F(Memory, ManagedMemoryTakesAdvice) {
+  // Driver 13.0 takes none for the memory of a pool.
+  std::thread([] {
+    device().set_current();
+    CUdeviceptr address = 0;
+    const auto allocate =
+        reinterpret_cast<PFN_cuMemAllocManaged_v6000>(native::driver_symbol("cuMemAllocManaged", 6000));
+    ASSERT_EQ(allocate(&address, mebibyte, CU_MEM_ATTACH_GLOBAL), CUDA_SUCCESS);
+    const Owner memory(nullptr, [address](const void*) {
+      reinterpret_cast<PFN_cuMemFree_v3020>(native::driver_symbol("cuMemFree", 3020))(address);
+    });
+    const ManagedBuffer buffer(Buffer::borrow(reinterpret_cast<void*>(address), mebibyte, memory));
+    buffer.set_preferred_location(Location::of(device()));
+    buffer.set_accessed_by(Location::host(), true);
+    EXPECT_EQ(buffer.preferred_location(), Location::of(device()));
+    EXPECT_THAT(buffer.accessed_by(), testing::Contains(Location::host()));
+  }).join();  // A thread of its own leaves the other tests without a current context.
+}
+
+TEST_F(Memory, ManagedMemoryMoves) {
   const ManagedBuffer buffer(std::make_shared<ManagedMemoryResource>()->allocate(mebibyte, stream()));
-  buffer.set_preferred_location(Location::of(device()));
-  buffer.set_accessed_by(Location::host(), true);
-  EXPECT_EQ(buffer.preferred_location(), Location::of(device()));
-  EXPECT_THAT(buffer.accessed_by(), testing::Contains(Location::host()));
   buffer.discard_prefetch(Location::of(device()), stream());
   buffer.fill(3, stream());
   buffer.prefetch(Location::host(), stream());
   stream().sync();
   EXPECT_EQ(buffer.host_bytes().back(), std::byte{3});
-  buffer.set_preferred_location(std::nullopt);
   EXPECT_THROWS(ManagedBuffer(device().allocate(8, stream())), std::invalid_argument, "managed-memory");
 }
 

@@ -105,9 +105,10 @@ def test_a_device_allocates_from_the_resource_it_is_given(device, stream):
 def test_a_failing_deallocate_is_printed_not_raised(stream, capfd):
     resource = HostResource()
     buffer = resource.allocate(8, stream=stream)
+    address = buffer.handle
     resource.live.clear()
     buffer.close()
-    assert "KeyError" in capfd.readouterr().err
+    assert str(address) in capfd.readouterr().err
 
 
 def test_an_owner_lives_as_long_as_the_buffer(device):

@@ -45,6 +45,7 @@ def run_script(tmp_path, device):
 
 
 @pytest.mark.gpu
+@pytest.mark.cuspid_only
 @pytest.mark.parametrize("pool", POOLS.values(), ids=POOLS)
 def test_a_child_shares_a_pool_its_buffers_and_an_event(run_script, pool):
     script = f"""
@@ -124,6 +125,7 @@ def test_imports_from_threads_slices_arrays_and_damaged_descriptors(run_script):
 
 
 @pytest.mark.gpu
+@pytest.mark.cuspid_only
 def test_no_descriptor_leaks_on_either_side(run_script):
     script = f"""
         def growth(cycle):
@@ -159,6 +161,7 @@ def test_no_descriptor_leaks_on_either_side(run_script):
 
 
 @pytest.mark.gpu
+@pytest.mark.cuspid_only
 def test_a_pickled_pool_is_only_its_name(device):
     pool = core.DeviceMemoryResource(0, {"ipc_enabled": True})
     pickled, handle = pickle.dumps(pool), pool.allocation_handle
@@ -172,6 +175,23 @@ def test_a_pickled_pool_is_only_its_name(device):
     del pool
     with pytest.raises(RuntimeError, match="was not found"):
         pickle.loads(pickled)
+
+
+@pytest.mark.gpu
+def test_sending_under_the_fork_method_warns_once(device):
+    script = """
+        import multiprocessing.reduction, warnings
+        from support import core
+        multiprocessing.set_start_method("fork")
+        core.Device().set_current()
+        event = core.Device().create_stream().record(options={"ipc_enabled": True})
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            for _ in range(2):
+                multiprocessing.reduction.ForkingPickler.dumps(event)
+        print(["spawn" in str(warning.message) for warning in seen])
+    """
+    assert output_of(script) == "[True]"
 
 
 def test_plain_pools_buffers_and_events_cannot_be_shared(device, stream):

@@ -13,6 +13,15 @@ def buffer(stream):
     return core.ManagedMemoryResource({}).allocate(SIZE, stream=stream)
 
 
+@pytest.fixture
+def advisable(device):
+    """Driver 13.0 takes no advice for the memory of a pool."""
+    driver = target("bindings.driver")
+    _, address = driver.cuMemAllocManaged(SIZE, 1)
+    yield core.ManagedBuffer.from_handle(address, SIZE)
+    driver.cuMemFree(address)
+
+
 def test_hosts_are_interned_and_survive_pickling():
     hosts = [core.Host(), core.Host(1), core.Host.numa_current()]
     assert list(map(repr, hosts)) == ["Host()", "Host(numa_id=1)", "Host.numa_current()"]
@@ -47,7 +56,7 @@ def test_a_pool_reports_its_preferred_location(device, options, location, device
         ((None, "device"), "must be a device ordinal"),
         ((0, "host"), "must be None"),
         ((-1, "host_numa"), "must be a NUMA node ID"),
-        ((0, "moon"), "preferred_location_type"),
+        ((0, "moon"), "not a valid ManagedMemoryLocationType"),
     ],
 )
 def test_a_contradictory_location_is_refused(device, options, words):
@@ -55,19 +64,18 @@ def test_a_contradictory_location_is_refused(device, options, words):
         core.ManagedMemoryResource(core.ManagedMemoryResourceOptions(*options))
 
 
-def test_advice_reads_back(device, buffer):
-    assert isinstance(buffer, core.ManagedBuffer)
+def test_advice_reads_back(device, advisable):
     for value in (True, False):
-        buffer.read_mostly = value
-        assert buffer.read_mostly is value
+        advisable.read_mostly = value
+        assert advisable.read_mostly is value
     for location in (device, core.Host(), None):
-        buffer.preferred_location = location
-        assert buffer.preferred_location == location
+        advisable.preferred_location = location
+        assert advisable.preferred_location == location
 
 
-def test_accessed_by_is_a_live_set(device, buffer):
-    places = buffer.accessed_by
-    buffer.accessed_by = {device, core.Host()}
+def test_accessed_by_is_a_live_set(device, advisable):
+    places = advisable.accessed_by
+    advisable.accessed_by = {device, core.Host()}
     assert set(places) == {device, core.Host()}
     places.discard(core.Host())
     assert (len(places), device in places) == (1, True)
@@ -76,6 +84,7 @@ def test_accessed_by_is_a_live_set(device, buffer):
 
 
 def test_prefetching_keeps_the_contents_and_discarding_leaves_usable_memory(device, stream, buffer):
+    assert isinstance(buffer, core.ManagedBuffer)
     buffer.fill(1, stream=stream)
     buffer.prefetch(core.Host(), stream=stream)
     utils.prefetch_batch(stream, [buffer], [device])
@@ -101,6 +110,6 @@ def test_bad_managed_operations_are_refused(device, stream, buffer):
 
 
 @pytest.mark.cuspid_only
-def test_slices_and_wrapped_pointers_are_managed_buffers_too(buffer):
-    buffer[: SIZE // 2].read_mostly = True
-    assert core.ManagedBuffer.from_handle(buffer.handle, SIZE // 2).read_mostly
+def test_slices_and_wrapped_pointers_are_managed_buffers_too(advisable):
+    advisable[: SIZE // 2].read_mostly = True
+    assert core.ManagedBuffer.from_handle(advisable.handle, SIZE // 2).read_mostly

@@ -14,7 +14,8 @@ POOLS = {
 }
 
 
-@pytest.fixture(params=POOLS)
+# In cuda.core no device can reach a pinned pool.
+@pytest.fixture(params=["device", pytest.param("pinned", marks=pytest.mark.cuspid_only), "managed"])
 def make_pool(request, device):
     return POOLS[request.param]
 
@@ -79,7 +80,7 @@ def test_attributes_are_live(stream):
 def test_a_sync_trims_a_pool_to_its_threshold(stream):
     pool = core.DeviceMemoryResource(0, {})
     pool.allocate(MIB, stream=stream).close()
-    stream.record().sync()  # The stream is idle now.
+    time.sleep(0.01)  # A stream that is idle already is the case that a query would miss.
     stream.sync()
     assert pool.attributes.reserved_mem_current == 0
 

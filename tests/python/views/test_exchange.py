@@ -83,6 +83,19 @@ def test_a_host_view_has_the_buffer_protocol_and_indexing():
         zlib.crc32(view[:, ::2])
 
 
+def test_factories_take_keywords_and_make_the_subclass_they_are_called_on():
+    class Mine(View):
+        pass
+
+    array = np.zeros(3)
+    views = [
+        View.from_dlpack(obj=array, stream_ptr=-1),
+        View.from_any_interface(array, stream_ptr=-1),
+        Mine.from_dlpack(array, -1),
+    ]
+    assert [(type(view), view.size) for view in views] == [(View, 3), (View, 3), (Mine, 3)]
+
+
 def test_read_only_arrays_stay_read_only():
     array = np.zeros(3)
     array.flags.writeable = False
@@ -172,6 +185,7 @@ def test_odd_dtypes_fail_only_when_they_are_read():
     ("dtype", "words"),
     [("i4,i4", "Structured dtypes"), (">i8", "Non-native-endian"), ("M8[s]", "Unsupported dtype")],
 )
+@pytest.mark.cuspid_only
 def test_what_dlpack_cannot_carry_is_not_exported(stream, dtype, words):
     view = View.from_buffer(pinned(np.zeros(1)), (1,), dtype=np.dtype(dtype))
     with pytest.raises(BufferError, match=words):

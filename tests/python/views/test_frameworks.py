@@ -89,6 +89,15 @@ def test_cupy_reads_the_cuda_array_interface(stream):
     assert cupy.asarray(array).tolist() == [2] * 4
 
 
+def test_unsuitable_cupy_arrays_are_refused(stream):
+    cupy = pytest.importorskip("cupy")
+    good = cupy.ones((4, 4), "f4")
+    with pytest.raises(TypeError, match="got an array of float64"):
+        launch(stream, "twice", cupy.ones(4), good)
+    with pytest.raises(ValueError, match="not contiguous"):
+        launch(stream, "twice", good.T, good)
+
+
 def test_unsuitable_tensors_are_refused(torch, stream):
     good, pairs = torch.ones(4, device="cuda"), torch.ones(4, dtype=torch.complex64, device="cuda")
     for bad, error, words in [
@@ -132,5 +141,6 @@ def test_jax_arrays_go_both_ways(stream):
     launch(stream, "dawdle")
     launch(stream, "twice", y, y)
     assert jax.numpy.from_dlpack(y).tolist() == [4 * 3002] * 4
+    assert view_of(jax.numpy.ones((2, 3))).shape == (2, 3)
     halves = jax.numpy.ones(2, "bfloat16")
     assert cuspid.to_host(halves, stream=stream).dtype == halves.dtype

@@ -60,6 +60,7 @@ def test_layouts_agree_with_numpy():
             assert not wider.is_unique
 
 
+@pytest.mark.cuspid_only
 def test_a_reshape_works_exactly_when_numpy_needs_no_copy():
     rng = random.Random(2)
     for _ in range(1500):

@@ -11,7 +11,7 @@ import warnings
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing import reduction
+from multiprocessing import context, reduction
 from typing import Any, NoReturn
 
 from cuspid import _core
@@ -203,9 +203,19 @@ LOADERS: dict[str, Callable[..., object]] = {
 # What follows is for multiprocessing alone, which can pass file descriptors.
 
 
+def _is_forking() -> bool:
+    """A program that spawns through a context of its own still has "fork" as its default method."""
+    if multiprocessing.get_start_method(allow_none=True) != "fork" or context.get_spawning_popen():
+        return False
+    processes = [multiprocessing.current_process(), *multiprocessing.active_children()]
+    return not any(
+        isinstance(process, context.SpawnProcess | context.ForkServerProcess) for process in processes
+    )
+
+
 def _warn_of_fork() -> None:
     global _has_warned_of_fork
-    if not _has_warned_of_fork and multiprocessing.get_start_method(allow_none=True) == "fork":
+    if not _has_warned_of_fork and _is_forking():
         _has_warned_of_fork = True
         warnings.warn(
             "multiprocessing's start method is 'fork', and a forked child cannot use CUDA; use 'spawn'",
