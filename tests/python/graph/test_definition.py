@@ -257,9 +257,10 @@ def test_threads_can_build_one_definition(definition, stream, kernels, one, cell
 
 
 @pytest.mark.cuspid_only
-def test_kernel_nodes_take_launch_attributes(definition, stream, kernels, cell, read):
+@pytest.mark.parametrize("special", [{"is_cooperative": True}, {"attributes": {"priority": -1}}])
+def test_kernel_nodes_take_launch_attributes(definition, stream, kernels, cell, read, special):
     x = cell()
-    config = core.LaunchConfig(grid=2, block=1, is_cooperative=True, attributes={"priority": -1})
+    config = core.LaunchConfig(grid=2, block=1, **special)
     node = definition.launch(config, kernels.count_blocks, x)
     assert node.config == config
     definition.instantiate({"use_node_priority": True}).launch(stream)

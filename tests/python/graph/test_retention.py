@@ -69,11 +69,9 @@ BUILDS = {
     "captured launch": by_capture(lambda b, kernel, one, x: core.launch(b, one, kernel, x, 1)),
     "captured fill": by_capture(lambda b, kernel, one, x: x.fill(np.int32(1), stream=b)),
     "fork": by_capture(on_a_fork),
-    "captured body": by_capture(in_a_captured_body),
     "launch": by_definition(lambda g, kernel, one, x: g.launch(one, kernel, x, 1)),
     "owner": by_definition(lambda g, kernel, one, x: g.memset(x.handle, np.int32(1), 1, dst_owner=x)),
     "embedded": by_definition(embedded),
-    "embedded in a body": by_definition(embedded_in_a_body),
     "clone": lambda *given: BUILDS["launch"](*given).clone(),
 }
 
@@ -90,6 +88,18 @@ def test_an_operand_outlives_its_handles_until_the_last_launch_ends(stream, kern
         graph.launch(stream)
         del graph, definition
         assert operand.is_kept()
+    assert operand.is_released()
+    assert operand.values == [1]
+
+
+@pytest.mark.parametrize("build", [by_capture(in_a_captured_body), by_definition(embedded_in_a_body)])
+def test_an_operand_of_a_conditional_body_lives_as_long_as_the_graph(stream, kernels, one, tracked, build):
+    """No gate here: the driver makes the host wait for such a graph."""
+    operand = tracked()
+    graph = build(stream, kernels.add, one, operand.take()).instantiate()
+    assert operand.is_kept()
+    graph.launch(stream)
+    del graph
     assert operand.is_released()
     assert operand.values == [1]
 
