@@ -28,6 +28,7 @@ cuspid_cpu_switch:
   .cfi_startproc
   .cfi_undefined rip
   push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
+  push %rax  # Aligns the frames for copying.
   mov %rdi, %rbx
   mov %rsi, %rax
   mov %rsp, %rsi
@@ -36,7 +37,7 @@ cuspid_cpu_switch:
   mov %rax, %rsp
   mov %rbx, %rdi
 cuspid_cpu_resume:
-  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
+  pop %rax; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
   ret
   .cfi_endproc
   .size cuspid_cpu_switch, . - cuspid_cpu_switch
@@ -44,7 +45,7 @@ cuspid_cpu_resume:
 )");
 
 struct FirstFrame {
-  std::uintptr_t registers[6];
+  std::uintptr_t registers[7];
   void (*entry)(void*);
   void* return_address;  // Null ends a backtrace.
 };
