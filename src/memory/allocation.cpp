@@ -5,6 +5,7 @@
 #include "base/capture.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
+#include "loader/backend.hpp"
 #include "memory/ordering.hpp"
 #include "os/memory.hpp"
 
@@ -54,6 +55,7 @@ Allocation::~Allocation() {
 void throw_allocation_error(CUresult status, const char* call, std::size_t size, int device,
                             std::size_t max_size) {
   if (status != CUDA_ERROR_OUT_OF_MEMORY) native::throw_driver_error(status, call);
+  const std::string reason = backend_error_detail(status);
   std::size_t free = 0;
   std::size_t total = 0;
   if (device >= 0) {
@@ -65,7 +67,8 @@ void throw_allocation_error(CUresult status, const char* call, std::size_t size,
   throw_status(status,
                concat(call, " could not allocate ", size, " bytes; ",
                       device >= 0 ? concat("device ", device) : "the host", " has ", free, " of ", total,
-                      " bytes free", max_size > 0 ? concat(", and the pool's max_size is ", max_size) : ""));
+                      " bytes free", max_size > 0 ? concat(", and the pool's max_size is ", max_size) : "",
+                      reason.empty() ? "" : "; " + reason));
 }
 
 }  // namespace cuspid::detail

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <map>
 
 #include "driver/failure.hpp"
@@ -41,15 +42,25 @@ std::uintptr_t reservation_start(std::span<std::byte> pages) {
 }
 
 [[noreturn]] void fail_to_map(std::size_t size) {
-  fail(CUDA_ERROR_OUT_OF_MEMORY, "the system refused ", size, " bytes; each of the ",
-       reservations.by_start.size(),
-       " live and recently freed allocations also takes up to two of the mappings that vm.max_map_count "
-       "limits");
+  fail(CUDA_ERROR_OUT_OF_MEMORY, "the system refused to map ", size, " bytes");
+}
+
+/// An allocation takes two of the process's mappings. A quarter of them is left for threads and the heap.
+void check_mapping_count() {
+  static const std::size_t most = [] {
+    std::size_t mappings = 65530;
+    std::ifstream("/proc/sys/vm/max_map_count") >> mappings;
+    return mappings * 3 / 8;
+  }();
+  if (reservations.by_start.size() - reservations.quarantine.size() < most) return;
+  fail(CUDA_ERROR_OUT_OF_MEMORY, "the CPU device can hold ", most,
+       " allocations at once; raise vm.max_map_count for more");
 }
 
 }  // namespace
 
 GuardedPages::GuardedPages(std::size_t size) : size_(size) {
+  check_mapping_count();
   const std::size_t length = round_up(size, page_size);
   void* start = mmap(nullptr, length + 2 * guard_size, PROT_NONE, reserve_only, -1, 0);
   if (start == MAP_FAILED) fail_to_map(size);

@@ -1,6 +1,7 @@
 """Bugs that the CPU device finds outside kernels. A fault is sticky, so each runs in its own process."""
 
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,20 @@ def test_code_for_a_gpu_is_refused(device):
     ptx = b".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k() { ret; }\n"
     with pytest.raises(CUDAError, match="never PTX, cubin or fatbin"):
         core.ObjectCode.from_ptx(ptx).get_kernel("k")
+
+
+def test_too_many_allocations_are_refused_while_the_process_can_still_work():
+    if int(Path("/proc/sys/vm/max_map_count").read_text()) > 100_000:
+        pytest.skip("this system allows too many mappings to reach the limit quickly")
+    error = error_of("""
+        buffers = []
+        try:
+            while True:
+                buffers.append(device.allocate(8, stream=stream))
+        finally:
+            del buffers[-10:]
+            stream.sync()
+            with Gate(other):
+                buffers[0].fill(1, stream=stream)
+    """)
+    assert "allocations at once; raise vm.max_map_count" in error
