@@ -89,11 +89,12 @@ TensorGeometry::TensorGeometry(const StridedMemoryView& tensor, const TensorMapO
 }
 
 void TensorGeometry::check_row(const char* name, std::int64_t elements) const {
-  if (options.interleave != TensorMapInterleave::none) return;
   const std::int64_t bytes = elements * itemsize;
   const std::string row =
       concat(name, " spans ", bytes, " bytes (", elements, " elements of ", itemsize, ')');
+  // The driver demands this with an interleave too, although cuda.h says otherwise.
   if (bytes % 16 != 0) fail<std::invalid_argument>(row, ", which is not a multiple of 16");
+  if (options.interleave != TensorMapInterleave::none) return;
   if (const int span = 16 << static_cast<int>(options.swizzle);
       options.swizzle != TensorMapSwizzle::none && bytes > span)
     fail<std::invalid_argument>(row, ", above the swizzle's ", span);

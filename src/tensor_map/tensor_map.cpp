@@ -32,8 +32,15 @@ TensorMapDescriptor share_map(std::shared_ptr<detail::TensorMapState> state,
 /// Calls one of the driver's encoders, which differ only in how they take the box and the mode.
 template <class Encoder>
 TensorMapDescriptor encode_map(const char* kind, int least_capability, const StridedMemoryView& tensor,
-                               const TensorGeometry& geometry, const Encoder& encoder) {
+                               const TensorGeometry& geometry, std::int64_t box_elements,
+                               const Encoder& encoder) {
   const Device device = tensor.facts().device_id >= 0 ? Device(tensor.facts().device_id) : Device();
+  // cuda.h does not state this limit, but the driver has it.
+  if (const int most = device.properties().max_shared_memory_per_multiprocessor();
+      box_elements * geometry.itemsize > most) {
+    fail<std::invalid_argument>("one transfer spans ", box_elements * geometry.itemsize, " bytes, above the ",
+                                most, " of shared memory that a multiprocessor has");
+  }
   if (device.compute_capability().major < least_capability) {
     detail::throw_status(CUDA_ERROR_NOT_SUPPORTED,
                          concat(kind, " tensor maps are not supported on ", device.name(),
@@ -66,6 +73,14 @@ std::pair<detail::PerAxis<int>, detail::PerAxis<int>> checked_corners(const Im2C
   const std::int64_t limit = 1 << (16 / axes - 1);  // The offsets of one corner share 16 bits.
   const auto lower = fastest_first<int>("pixel_box_lower_corner", box.lower_corner, axes, -limit, limit - 1);
   const auto upper = fastest_first<int>("pixel_box_upper_corner", box.upper_corner, axes, -limit, limit - 1);
+  const std::size_t width_axis = geometry.options.interleave == TensorMapInterleave::none ? 1 : 0;
+  for (std::size_t i = 0; i < axes; ++i) {
+    if (const auto extent = static_cast<std::int64_t>(geometry.extents[width_axis + i]);
+        extent + upper[i] <= lower[i]) {
+      fail<std::invalid_argument>("the pixel box must not be empty, got corners ", lower[i], " and ",
+                                  upper[i], " on an axis of ", extent);
+    }
+  }
   check_within("channels_per_pixel", box.channels_per_pixel, 1, 256);
   check_within("pixels_per_column", box.pixels_per_column, 1, 1024);
   geometry.check_row("channels_per_pixel", box.channels_per_pixel);
@@ -79,7 +94,9 @@ TensorMapDescriptor TensorMapDescriptor::tiled(const StridedMemoryView& tensor, 
   const TensorGeometry geometry(tensor, options, 1);
   const auto box = fastest_first<cuuint32_t>("box_dim", box_dim, geometry.rank, 1, 256);
   geometry.check_row("the last axis of box_dim", box[0]);
-  return encode_map("tiled", 9, tensor, geometry, [&](const auto& call) {
+  std::int64_t elements = 1;
+  for (std::size_t i = 0; i < geometry.rank; ++i) elements *= box[i] / geometry.element_strides[i];
+  return encode_map("tiled", 9, tensor, geometry, elements, [&](const auto& call) {
     return call(detail::cuTensorMapEncodeTiled_entry, std::tuple(box.data()));
   });
 }
@@ -88,7 +105,8 @@ TensorMapDescriptor TensorMapDescriptor::im2col(const StridedMemoryView& tensor,
                                                 const TensorMapOptions& options) {
   const TensorGeometry geometry(tensor, options, 3);
   const auto corners = checked_corners(box, geometry.rank - 2, geometry);
-  return encode_map("im2col", 9, tensor, geometry, [&](const auto& call) {
+  const std::int64_t elements = box.channels_per_pixel * box.pixels_per_column;
+  return encode_map("im2col", 9, tensor, geometry, elements, [&](const auto& call) {
     return call(detail::cuTensorMapEncodeIm2col_entry,
                 std::tuple(corners.first.data(), corners.second.data(), box.channels_per_pixel,
                            box.pixels_per_column));
@@ -102,12 +120,14 @@ TensorMapDescriptor TensorMapDescriptor::im2col_wide(const StridedMemoryView& te
   const auto corners = checked_corners(box, 1, geometry);
   if (options.swizzle < TensorMapSwizzle::swizzle_64b)
     throw std::invalid_argument("a wide im2col map needs a swizzle of 64 or 128 bytes");
-  return encode_map("im2col_wide", 10, tensor, geometry, [&](const auto& call) {
-    return call(
-        detail::cuTensorMapEncodeIm2colWide_entry,
-        std::tuple(corners.first[0], corners.second[0], box.channels_per_pixel, box.pixels_per_column),
-        static_cast<CUtensorMapIm2ColWideMode>(mode));
-  });
+  const std::int64_t pixels = mode == TensorMapIm2ColWideMode::w128 ? 128 : box.pixels_per_column;
+  return encode_map(
+      "im2col_wide", 10, tensor, geometry, box.channels_per_pixel * pixels, [&](const auto& call) {
+        return call(
+            detail::cuTensorMapEncodeIm2colWide_entry,
+            std::tuple(corners.first[0], corners.second[0], box.channels_per_pixel, box.pixels_per_column),
+            static_cast<CUtensorMapIm2ColWideMode>(mode));
+      });
 }
 
 TensorMapDescriptor TensorMapDescriptor::with_address(const StridedMemoryView& tensor) const {

@@ -116,6 +116,7 @@ def ours(*case):
         ours(
             {}, {"box_dim": (4, 16), "swizzle": Swizzle.SWIZZLE_32B}, "spans 64 bytes.*above the swizzle's 32"
         ),
+        ours({}, {"box_dim": (256, 256)}, r"spans 262144 bytes, above the \d+ of shared memory"),
         ours({}, {"data_type": np.float64}, "elements of 8 bytes, but the tensor's have 4"),
         ours({"shape": (0, 16)}, {}, r"shape\[0\] must be in \[1, "),
         ours({"shape": (8, 5)}, {}, r"multiple of 16 bytes.*got \(20, 4\)"),
@@ -137,6 +138,7 @@ def test_a_broken_limit_is_named(view_of, tensor, options, words):
         ((1, 4, 4, 4), ((0,), (0, 0), 4, 1), "pixel_box_lower_corner must have 2"),
         ((1, 4, 4, 4), ((0, 0), (0, 128), 4, 1), r"upper_corner\[1\] must be in \[-128, 127\]"),
         ((1, 2, 2, 2, 4), ((-17, 0, 0), (0, 0, 0), 4, 1), r"must be in \[-16, 15\]"),
+        ((1, 4, 4), ((3,), (-1,), 4, 1), "empty, got corners 3 and -1 on an axis of 4"),
         ((1, 4, 4), ((0,), (0,), 260, 1), "channels_per_pixel must be in"),
         ((1, 4, 4), ((0,), (0,), 4, 1025), "pixels_per_column must be in"),
     ],

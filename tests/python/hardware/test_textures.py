@@ -343,7 +343,8 @@ class TestSampling:
         with Gate(stream):
             compiled(SOURCE).get_kernel("sample")(first, out, 0, 0, grid=1, block=1, stream=stream)
             first.close()
-            _second = device.create_texture_object(resource=Resource.from_opaque_array(arrays[1]))
+            other = Resource.from_opaque_array(arrays[1])
+            _later = [device.create_texture_object(resource=other) for _ in range(50)]
         assert download(out, stream, np.float32)[0] == 5
 
     @pytest.mark.cuspid_only
