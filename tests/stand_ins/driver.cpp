@@ -90,6 +90,7 @@ CUresult cuGetProcAddress_v2(const char* name, void** out, int, cuuint64_t, CUdr
       {"cuDeviceGetCount", entry([](int* out) { return answer(out, 2); })},
       {"cuDevicePrimaryCtxRetain", entry([](void** out, CUdevice) { return answer(out, &described); })},
       {"cuCtxGetCurrent", entry([](void** out) { return answer(out, nullptr); })},
+      {"cuThreadExchangeStreamCaptureMode", entry([](CUstreamCaptureMode*) { return CUDA_SUCCESS; })},
       {"cuDeviceGetDevResource", entry(device_resource)},
       {"cuCtxGetDevResource", entry(context_resource)},
       {"cuDevSmResourceSplit", entry(split)},
