@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -40,9 +41,9 @@ class CUSPID_API StridedLayout {
   /// Without gaps; `order` lists the axes from the slowest to the fastest.
   static StridedLayout dense(Numbers shape, std::int64_t itemsize, const Extents& order);
 
-  [[nodiscard]] std::size_t ndim() const noexcept { return numbers_.size() / 2; }
-  [[nodiscard]] Numbers shape() const noexcept { return {numbers_.data(), ndim()}; }
-  [[nodiscard]] Numbers strides() const noexcept { return {numbers_.data() + ndim(), ndim()}; }
+  [[nodiscard]] std::size_t ndim() const noexcept { return rank_; }
+  [[nodiscard]] Numbers shape() const noexcept { return {numbers(), rank_}; }
+  [[nodiscard]] Numbers strides() const noexcept { return {numbers() + rank_, rank_}; }
   [[nodiscard]] Extents strides_in_bytes() const;
   /// False if the strides were left to be worked out.
   [[nodiscard]] bool has_strides() const noexcept { return has_strides_; }
@@ -90,7 +91,14 @@ class CUSPID_API StridedLayout {
   bool operator==(const StridedLayout&) const = default;
 
  private:
-  Extents numbers_;  // The shape, then the strides: one allocation.
+  [[nodiscard]] const std::int64_t* numbers() const noexcept {
+    return many_.empty() ? few_.data() : many_.data();
+  }
+
+  // The shape, then the strides. Up to four axes need no allocation.
+  std::array<std::int64_t, 8> few_{};
+  Extents many_;
+  std::size_t rank_;
   std::int64_t itemsize_;
   std::int64_t slice_offset_;
   std::int64_t volume_ = 1;

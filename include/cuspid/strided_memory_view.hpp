@@ -58,9 +58,8 @@ class CUSPID_API StridedMemoryView {
   ArrayFacts facts_;
   StridedLayout layout_;
   Owner owner_;
-  // What view() may reach, in bytes from the layout's origin.
-  std::int64_t first_byte_;
-  std::int64_t end_byte_;
+  // What view() may reach, in bytes from the layout's origin, if that is more than the layout does.
+  std::optional<std::pair<std::int64_t, std::int64_t>> reach_;
 };
 
 }  // namespace cuspid

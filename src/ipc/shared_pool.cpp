@@ -69,6 +69,8 @@ void detail::PoolState::release_import(void* data, const Stream& stream) {
   std::erase_if(import_addresses, [data](const auto& entry) { return entry.second == data; });
   for (const Event& use : last.mapped().last_uses) stream.wait(use);
   MemoryPool::free(data, stream);
+  std::erase_if(import_frees, [](const Event& freed) { return freed.is_done(); });
+  import_frees.push_back(stream.record());
 }
 
 IpcAllocationHandle MemoryPool::export_handle() const {

@@ -33,10 +33,17 @@ void give_back_to_resource(Allocation& dying) {
   if (!has_driver()) return deallocate();
   // A collector can free at any moment, also during a capture of another library's. A capturing stream takes
   // no free and no wait, and outside a relaxed scope a free on any other stream would end the capture.
-  if (!dying.is_graph_memory && is_held_by_capture(dying.deallocation_stream)) return free_later(dying);
+  const Stream& stream = dying.deallocation_stream;
+  const bool can_ask_afterwards = dying.is_pool_memory && !stream.is_default() && !any_capture_is_open();
+  if (!can_ask_afterwards && !dying.is_graph_memory && is_held_by_capture(stream)) return free_later(dying);
   const RelaxedCaptureScope relaxed;
-  if (dying.is_lent_to_legacy_stream) follow_legacy_stream(dying.deallocation_stream);
-  deallocate();
+  if (dying.is_lent_to_legacy_stream) follow_legacy_stream(stream);
+  try {
+    deallocate();
+  } catch (const Error&) {
+    if (!can_ask_afterwards || !is_held_by_capture(stream)) throw;
+    free_later(dying);
+  }
 }
 
 }  // namespace

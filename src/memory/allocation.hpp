@@ -21,6 +21,7 @@ struct Allocation {
   Buffer::Face resource_face{nullptr, nullptr};
   std::mutex stream_mutex{};
   bool is_graph_memory = false;  ///< Its free may be recorded in a capture.
+  bool is_pool_memory = false;   ///< A capturing stream refuses its free, and carries on.
 
   /// The stream it was allocated on. While all its work goes there, an export waits for that stream alone.
   CUstream home = deallocation_stream.native();

@@ -40,6 +40,7 @@ std::unique_ptr<PoolState> PoolState::create(CUmemAllocationType type, std::opti
 }
 
 PoolState::~PoolState() {
+  for (const Event& freed : import_frees) CUSPID_CU_RELEASE(cuEventSynchronize, freed.native());
   if (origin != Origin::borrowed && handle != nullptr) CUSPID_CU_RELEASE(cuMemPoolDestroy, handle);
 }
 
@@ -69,7 +70,9 @@ Buffer MemoryPool::allocate(std::size_t size, const Stream& stream) {
   if (const CUresult status =
           CUSPID_CU_STATUS(cuMemAllocFromPoolAsync, &address, size, native(), scope.handle()))
     detail::throw_allocation_error(status, "cuMemAllocFromPoolAsync", size, device_id(), state_->max_size);
-  return Buffer::adopt(reinterpret_cast<void*>(address), size, std::move(self), stream);
+  Buffer buffer = Buffer::adopt(reinterpret_cast<void*>(address), size, std::move(self), stream);
+  buffer.state().is_pool_memory = true;
+  return buffer;
 }
 
 void MemoryPool::deallocate(void* data, std::size_t /*size*/, const Stream& stream) {

@@ -30,6 +30,8 @@ struct PoolState {
   std::mutex import_mutex{};
   std::map<void*, ImportedAllocation> imports{};
   std::map<IpcPayload, void*> import_addresses{};
+  /// The driver leaks a file descriptor if an imported pool is destroyed before its frees are waited for.
+  std::vector<Event> import_frees{};
 
   static std::unique_ptr<PoolState> borrow(CUmemoryPool pool, std::optional<Location> location);
   static std::unique_ptr<PoolState> create(CUmemAllocationType type, std::optional<Location> location,

@@ -21,7 +21,10 @@ namespace {
 
 StridedLayout::StridedLayout(Numbers shape, std::optional<Numbers> strides, std::int64_t itemsize,
                              std::int64_t slice_offset)
-    : itemsize_(itemsize), slice_offset_(slice_offset), has_strides_(strides.has_value()) {
+    : rank_(shape.size()),
+      itemsize_(itemsize),
+      slice_offset_(slice_offset),
+      has_strides_(strides.has_value()) {
   const std::size_t rank = shape.size();
   if (itemsize < 1) fail<std::invalid_argument>("itemsize must be positive, got ", itemsize);
   if (rank > max_rank) fail<std::invalid_argument>("an array has at most ", max_rank, " axes, got ", rank);
@@ -29,7 +32,8 @@ StridedLayout::StridedLayout(Numbers shape, std::optional<Numbers> strides, std:
     fail<std::invalid_argument>("strides ", to_string(*strides), " must have the same length as shape ",
                                 to_string(shape));
   }
-  numbers_.resize(2 * rank);
+  if (2 * rank > few_.size()) many_.resize(2 * rank);
+  std::int64_t* const stored = many_.empty() ? few_.data() : many_.data();
   // Every later product stays in range if these two do.
   std::int64_t dense_stride = 1;
   std::int64_t reach = 1;
@@ -38,8 +42,8 @@ StridedLayout::StridedLayout(Numbers shape, std::optional<Numbers> strides, std:
     const std::int64_t extent = shape[axis];
     if (extent < 0) fail<std::invalid_argument>("extents must be non-negative, got shape ", to_string(shape));
     const std::int64_t stride = strides ? (*strides)[axis] : dense_stride;
-    numbers_[axis] = extent;
-    numbers_[rank + axis] = stride;
+    stored[axis] = extent;
+    stored[rank + axis] = stride;
     std::int64_t span = 0;
     overflows = overflows || stride == INT64_MIN || __builtin_mul_overflow(stride, itemsize, &span) ||
                 __builtin_mul_overflow(std::abs(stride), std::max<std::int64_t>(extent - 1, 0), &span) ||
@@ -73,8 +77,8 @@ Extents StridedLayout::strides_in_bytes() const {
 std::pair<std::int64_t, std::int64_t> StridedLayout::offset_bounds() const noexcept {
   if (volume_ == 0) return {0, -1};
   std::pair bounds{slice_offset_, slice_offset_};
-  for (std::size_t axis = 0, rank = ndim(); axis < rank; ++axis) {
-    const std::int64_t span = numbers_[rank + axis] * (numbers_[axis] - 1);
+  for (std::size_t axis = 0; axis < rank_; ++axis) {
+    const std::int64_t span = strides()[axis] * (shape()[axis] - 1);
     (span < 0 ? bounds.first : bounds.second) += span;
   }
   return bounds;

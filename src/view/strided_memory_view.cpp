@@ -35,7 +35,6 @@ StridedMemoryView::StridedMemoryView(const ArrayFacts& facts, StridedLayout layo
   check_itemsize(facts_.type, layout_);
   facts_.is_contiguous = layout_.is_contiguous_c();
   facts_.is_owned_by_buffer = false;
-  std::tie(first_byte_, end_byte_) = byte_bounds(layout_);
 }
 
 StridedMemoryView::StridedMemoryView(const Buffer& buffer, StridedLayout layout, DataType type,
@@ -51,20 +50,22 @@ StridedMemoryView::StridedMemoryView(const Buffer& buffer, StridedLayout layout,
   facts_.type = type;
   facts_.is_readonly = is_readonly;
   facts_.is_owned_by_buffer = true;
-  first_byte_ = std::min<std::int64_t>(first_byte_, 0);
-  end_byte_ = std::max(end_byte_, static_cast<std::int64_t>(buffer.size()));
+  const auto [first, end] = byte_bounds(layout_);
+  reach_ = {std::min<std::int64_t>(first, 0), std::max(end, static_cast<std::int64_t>(buffer.size()))};
 }
 
 StridedMemoryView StridedMemoryView::view(StridedLayout layout, std::optional<DataType> type) const {
   StridedMemoryView result = *this;
+  result.reach_ = reach_.value_or(byte_bounds(layout_));
+  const auto [first_byte, end_byte] = *result.reach_;
   // Elements of another size are no longer of the old type.
   result.facts_.type = type.value_or(layout.itemsize() == layout_.itemsize() ? facts_.type : DataType{});
   check_itemsize(result.facts_.type, layout);
   if (const auto [first, end] = byte_bounds(layout);
-      layout.volume() > 0 && (first < first_byte_ || end > end_byte_)) {
+      layout.volume() > 0 && (first < first_byte || end > end_byte)) {
     fail<std::invalid_argument>("the memory is too small for the layout. Expected at least ", end - first,
-                                " bytes from offset ", first, ", but it spans [", first_byte_, ", ",
-                                end_byte_, ")");
+                                " bytes from offset ", first, ", but it spans [", first_byte, ", ", end_byte,
+                                ")");
   }
   result.facts_.data = displaced(displaced(data(), -layout_.slice_offset() * layout_.itemsize()),
                                  layout.slice_offset() * layout.itemsize());

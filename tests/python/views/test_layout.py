@@ -24,7 +24,7 @@ def random_key(rng, shape):
 
 def random_pair(rng):
     """Part of an array whose values are their own offsets, and the layout that should describe it."""
-    shape = tuple(rng.randint(1, 6) for _ in range(rng.randint(0, 4)))
+    shape = tuple(rng.randint(1, 6) for _ in range(rng.randint(0, 5)))
     order = rng.sample(range(len(shape)), len(shape))
     array = np.arange(math.prod(shape), dtype="i4").reshape(shape).transpose(order)
     key = random_key(rng, array.shape)
