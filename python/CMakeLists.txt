@@ -13,11 +13,11 @@ endfunction()
 
 cuspid_source_folders(folders)
 list(FILTER folders EXCLUDE REGEX "^src/bindings")  # Those are built from bindgen/.
-if(folders)
-  cuspid_extension(_core .)
-  cuspid_sources(_core ${folders})
-  target_link_libraries(_core PRIVATE cuspid_dlpack)
-endif()
+cuspid_extension(_core .)
+cuspid_sources(_core ${folders})
+target_link_libraries(_core PRIVATE cuspid_dlpack)
+# The hot calls are made of small functions from many folders, and of nanobind's.
+set_target_properties(cuspid _core nanobind-static PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # Links to the Python sources make the build tree importable. A wheel gets them from scikit-build-core.
 if(NOT SKBUILD)
