@@ -50,6 +50,17 @@ Context adopt_green_context(CUgreenCtx green, int device) {
   return {state, state->handle};
 }
 
+bool ContextScope::push(CUcontext context) {
+  if (context == current_context_handle()) return false;
+  CUSPID_CU(cuCtxPushCurrent, context);
+  return true;
+}
+
+void ContextScope::pop() noexcept {
+  CUcontext popped = nullptr;
+  if (!driver_is_gone()) static_cast<void>(CUSPID_CU_STATUS(cuCtxPopCurrent, &popped));
+}
+
 int device_count() {
   static const int count = [] {
     int found = 0;

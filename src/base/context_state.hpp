@@ -39,19 +39,20 @@ inline CUcontext current_context_handle() {
 class ContextScope {
  public:
   /// Does nothing for null.
-  explicit ContextScope(CUcontext context)
-      : pushed_(context != nullptr && context != current_context_handle()) {
-    if (pushed_) CUSPID_CU(cuCtxPushCurrent, context);
-  }
+  [[gnu::always_inline]] explicit ContextScope(CUcontext context)
+      : pushed_(context != nullptr && push(context)) {}
   explicit ContextScope(const Context& context) : ContextScope(context.checked_native()) {}
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() {
-    CUcontext popped = nullptr;
-    if (pushed_ && !driver_is_gone()) static_cast<void>(CUSPID_CU_STATUS(cuCtxPopCurrent, &popped));
+  [[gnu::always_inline]] ~ContextScope() {
+    if (pushed_) pop();
   }
 
  private:
+  /// False if the context is current already.
+  static bool push(CUcontext context);
+  static void pop() noexcept;
+
   bool pushed_;
 };
 

@@ -34,7 +34,7 @@ CUcontext default_stream_context(const StreamState& state);
 /// so only the default streams cost anything. Throws ClosedError for a closed stream.
 class StreamScope {
  public:
-  explicit StreamScope(const Stream& stream)
+  [[gnu::always_inline]] explicit StreamScope(const Stream& stream)
       : handle_(stream.checked_native()),
         scope_(stream.is_default() ? default_stream_context(stream.state()) : nullptr) {}
 

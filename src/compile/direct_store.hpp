@@ -10,7 +10,7 @@
 namespace cuspid::detail {
 
 /// The arguments that reach one parameter by a plain store, with the result that pack_argument() gives.
-/// Nearly all real ones do. It is a table because the driver's own work wipes the branch history.
+/// Nearly all real ones do. Working this out once saves most of the cost of an argument.
 class DirectStore {
  public:
   /// A store always writes this many bytes. Later parameters overwrite the excess.
@@ -39,11 +39,9 @@ class DirectStore {
   bool try_store(const Argument& argument, std::byte* arguments) const noexcept {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &argument.bits, sizeof bits);
-    if ((((kinds_ >> static_cast<unsigned>(argument.kind)) & 1U) & unsigned{(bits & mask_) <= limit_}) == 0)
+    if ((kinds_ >> static_cast<unsigned>(argument.kind) & 1U) == 0 || (bits & mask_) > limit_) [[unlikely]]
       return false;
-    const std::uint64_t chosen = -std::uint64_t{narrows_};
-    const auto narrow = static_cast<float>(std::bit_cast<double>(bits & chosen));
-    bits = (bits & ~chosen) | std::bit_cast<std::uint32_t>(narrow);
+    if (narrows_) bits = std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(bits)));
     std::memcpy(arguments + offset_, &bits, width);
     return true;
   }

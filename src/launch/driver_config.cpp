@@ -14,47 +14,57 @@ std::uint64_t excess(const Dim3& extents) {
   return (less_one(extents.x) | less_one(extents.y) | less_one(extents.z)) >> 31;
 }
 
+unsigned narrow(std::int64_t extent) { return static_cast<unsigned>(extent); }
+
+void require(bool fits, const LaunchConfig& config, const Kernel& kernel, const Stream& stream) {
+  if (!fits) [[unlikely]]
+    explain_refusal(CUDA_ERROR_INVALID_VALUE, "launch", config, kernel, stream);
+}
+
 }  // namespace
 
 DriverConfig::DriverConfig(const LaunchConfig& config, const Kernel& kernel, const Stream& stream) {
-  const auto require = [&](bool fits) {
-    if (!fits) [[unlikely]]
-      explain_refusal(CUDA_ERROR_INVALID_VALUE, "launch", config, kernel, stream);
-  };
-  const auto narrow = [](std::int64_t extent) { return static_cast<unsigned>(extent); };
-  require((excess(config.grid) | excess(config.block) | (config.shmem_size >> 31)) == 0);
-  Dim3 grid = config.grid;
-  config_.attrs = attributes_.data();
-  config_.numAttrs = 0;
-  if (const auto& cluster = config.cluster) [[unlikely]] {
-    require(excess(*cluster) == 0);
-    grid = {grid.x * cluster->x, grid.y * cluster->y, grid.z * cluster->z};
-    require(excess(grid) == 0);
+  require((excess(config.grid) | excess(config.block) | (config.shmem_size >> 31)) == 0, config, kernel,
+          stream);
+  config_ = {narrow(config.grid.x),
+             narrow(config.grid.y),
+             narrow(config.grid.z),
+             narrow(config.block.x),
+             narrow(config.block.y),
+             narrow(config.block.z),
+             static_cast<unsigned>(config.shmem_size),
+             stream.native(),
+             attributes_.data(),
+             0};
+  if (config.cluster || config.is_cooperative || config.programmatic_stream_serialization ||
+      config.attributes) [[unlikely]] {
+    add_features(config, kernel, stream);
+  }
+  if (config.shmem_size != 0 && config.shmem_size > kernel.state().plan(stream).free_shared_size) [[unlikely]]
+    opt_into_shared_memory(kernel, config.shmem_size, stream.device());
+}
+
+void DriverConfig::add_features(const LaunchConfig& config, const Kernel& kernel, const Stream& stream) {
+  if (const auto& cluster = config.cluster) {
+    require(excess(*cluster) == 0, config, kernel, stream);
+    const Dim3 grid(config.grid.x * cluster->x, config.grid.y * cluster->y, config.grid.z * cluster->z);
+    require(excess(grid) == 0, config, kernel, stream);
+    config_.gridDimX = narrow(grid.x);
+    config_.gridDimY = narrow(grid.y);
+    config_.gridDimZ = narrow(grid.z);
     add_attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(cluster->x), narrow(cluster->y),
                                                                        narrow(cluster->z)};
     if (cluster->x * cluster->y > portable_cluster_size / cluster->z)
       opt_into_large_clusters(kernel, stream.device());
   }
-  if (config.is_cooperative) [[unlikely]]
-    add_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
-  if (config.programmatic_stream_serialization) [[unlikely]] {
+  if (config.is_cooperative) add_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (config.programmatic_stream_serialization) {
     add_attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
         .programmaticStreamSerializationAllowed = 1;
   }
-  if (config.attributes) [[unlikely]] {
+  if (config.attributes) {
     check_launch_attributes(config, stream);
     add_attributes(*config.attributes);
-  }
-  config_.gridDimX = narrow(grid.x);
-  config_.gridDimY = narrow(grid.y);
-  config_.gridDimZ = narrow(grid.z);
-  config_.blockDimX = narrow(config.block.x);
-  config_.blockDimY = narrow(config.block.y);
-  config_.blockDimZ = narrow(config.block.z);
-  config_.sharedMemBytes = static_cast<unsigned>(config.shmem_size);
-  config_.hStream = stream.native();
-  if (config.shmem_size != 0 && config.shmem_size > kernel.state().plan(stream).free_shared_size) {
-    opt_into_shared_memory(kernel, config.shmem_size, stream.device());
   }
 }
 

@@ -19,6 +19,7 @@ class DriverConfig {
   [[nodiscard]] const CUlaunchConfig* get() const noexcept { return &config_; }
 
  private:
+  [[gnu::noinline]] void add_features(const LaunchConfig& config, const Kernel& kernel, const Stream& stream);
   CUlaunchAttributeValue& add_attribute(CUlaunchAttributeID id);
   void add_attributes(const LaunchAttributes& attributes);
 

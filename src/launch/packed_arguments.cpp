@@ -14,6 +14,23 @@ namespace {
                      ", but ", given, given == 1 ? " was" : " were", " given");
 }
 
+/// Returns whether the launch must be ordered with the library that the argument comes from.
+[[gnu::noinline]] bool pack_by_the_rules(KernelState& kernel, const Stream& stream, const Argument& argument,
+                                         std::size_t index, std::byte* bytes) {
+  const LaunchPlan& plan = kernel.plan(stream);
+  const Parameter& parameter = plan.parameters[index];
+  if (argument.kind != Argument::Kind::array) {
+    pack_argument(argument, parameter, bytes + parameter.offset, kernel.name, index);
+    return false;
+  }
+  const ArrayFacts& array = *argument.facts;
+  const Argument address = Argument::from(array.data);
+  if (!plan.stores[index].try_store(address, bytes))
+    pack_argument(address, parameter, bytes + parameter.offset, kernel.name, index);
+  check_array(array, parameter, plan.elements[index], stream, kernel.name, index);
+  return array.producer || array.outlives_work;
+}
+
 }  // namespace
 
 PackedArguments::PackedArguments(KernelState& kernel, const Stream& stream,
@@ -26,23 +43,12 @@ PackedArguments::PackedArguments(KernelState& kernel, const Stream& stream,
     large_ = std::make_unique<std::byte[]>(size_ + DirectStore::width);
   std::byte* const bytes = large_ ? large_.get() : small_.data();
   extra_ = {CU_LAUNCH_PARAM_BUFFER_POINTER, bytes, CU_LAUNCH_PARAM_BUFFER_SIZE, &size_, CU_LAUNCH_PARAM_END};
-  const DirectStore* const stores = plan.stores.data();
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Argument& argument = arguments[i];
-    if (argument.is_buffer) Allocation::of(*argument.owner).note_use(stream.native());
-    if (stores[i].try_store(argument, bytes)) [[likely]]
-      continue;
-    const Parameter& parameter = plan.parameters[i];
-    if (argument.kind != Argument::Kind::array) {
-      pack_argument(argument, parameter, bytes + parameter.offset, kernel.name, i);
-      continue;
-    }
-    const ArrayFacts& array = *argument.facts;
-    const Argument address = Argument::from(array.data);
-    if (!stores[i].try_store(address, bytes))
-      pack_argument(address, parameter, bytes + parameter.offset, kernel.name, i);
-    check_array(array, parameter, plan.elements[i], stream, kernel.name, i);
-    needs_ordering_ = needs_ordering_ || array.producer || array.outlives_work;
+  const DirectStore* store = plan.stores.data();
+  CUstream handle = stream.native();
+  for (const Argument& argument : arguments) {
+    if (argument.is_buffer) Allocation::of(*argument.owner).note_use(handle);
+    if (!(store++)->try_store(argument, bytes)) [[unlikely]]
+      needs_ordering_ |= pack_by_the_rules(kernel, stream, argument, &argument - arguments.data(), bytes);
   }
 }
 

@@ -18,8 +18,8 @@ Stream other_launch_stream(nb::handle stream) {
 }
 
 /// No other thread may be able to change `config`.
-void launch_objects(const Stream& stream, const LaunchConfig& config, const Kernel& kernel,
-                    std::span<PyObject* const> objects) {
+[[gnu::always_inline]] inline void launch_objects(const Stream& stream, const LaunchConfig& config,
+                                                  const Kernel& kernel, std::span<PyObject* const> objects) {
   const KernelArguments arguments(kernel, objects, &stream);
   const Unlocked scope;
   launch_with(stream, config, kernel, arguments.view());
