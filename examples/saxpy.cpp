@@ -7,7 +7,7 @@ constexpr auto source = R"(__global__ void saxpy(float a, const float* x, float*
 
 int main() {
   const auto stream = cuspid::Device().create_stream();
-  const auto saxpy = cuspid::Program(source).compile().get_kernel("saxpy");
+  const auto saxpy = cuspid::compile(source).get_kernel("saxpy");
   const auto x = cuspid::to_device(stream, std::vector(1000, 1.0F));
   const auto y = cuspid::to_device(stream, std::vector(1000, 2.0F));
   cuspid::launch(stream, {.grid = 4, .block = 256}, saxpy, 3, x, y, 1000);

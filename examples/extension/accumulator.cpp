@@ -13,7 +13,7 @@ constexpr auto source = R"(__global__ void add(float* total, const float* values
 struct Accumulator {
   cuspid::Stream stream;
   cuspid::Buffer total;
-  cuspid::Kernel kernel = cuspid::Program(source).compile().get_kernel("add");
+  cuspid::Kernel kernel = cuspid::compile(source).get_kernel("add");
 
   void add(cuspid::Buffer values) const {  // A copy, so that Python may close its own meanwhile.
     if (values.size() != total.size()) throw std::invalid_argument("the buffers differ in size");
