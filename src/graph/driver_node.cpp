@@ -53,7 +53,13 @@ void DriverNode::translate(const work::Launch& launch) {
   kernel.blockDimY = config.blockDimY;
   kernel.blockDimZ = config.blockDimZ;
   kernel.sharedMemBytes = config.sharedMemBytes;
-  kernel.extra = arguments_->extra();
+  if (launch.config.is_cooperative) {  // The driver takes no packed arguments for such a node.
+    for (const Parameter& parameter : launch.kernel.parameters())
+      pointers_.push_back(arguments_->bytes() + parameter.offset);
+    kernel.kernelParams = pointers_.data();
+  } else {
+    kernel.extra = arguments_->extra();
+  }
   kernel.kern = launch.kernel.native();
   kernel.ctx = context_.native();
   operands_.push_back({&launch.kernel.share(), kernel.kern});

@@ -58,6 +58,7 @@ class DriverNode {
   CUgraphNodeParams params_;
   std::vector<Operand> operands_;
   std::optional<PackedArguments> arguments_;
+  std::vector<void*> pointers_;
   std::vector<CUlaunchAttribute> attributes_;
   std::vector<CUmemAccessDesc> peers_;
   Owner function_;

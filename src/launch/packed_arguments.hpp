@@ -21,6 +21,7 @@ class PackedArguments {
 
   /// For the driver's `extra` argument, which it copies in one piece; an array of pointers is slower.
   [[nodiscard]] void** extra() noexcept { return size_ == 0 ? nullptr : extra_.data(); }
+  [[nodiscard]] std::byte* bytes() noexcept { return large_ ? large_.get() : small_.data(); }
 
   /// Whether an array of another library is among the arguments.
   [[nodiscard]] bool needs_ordering() const noexcept { return needs_ordering_; }

@@ -263,8 +263,12 @@ def test_kernel_nodes_take_launch_attributes(definition, stream, kernels, cell, 
     config = core.LaunchConfig(grid=2, block=1, **special)
     node = definition.launch(config, kernels.count_blocks, x)
     assert node.config == config
-    definition.instantiate({"use_node_priority": True}).launch(stream)
-    assert read(x) == 2
+    graph = definition.instantiate({"use_node_priority": True})
+    graph.launch(stream)
+    y = cell()
+    graph[node].update(config=config, kernel=kernels.add, args=(y, 3))
+    graph.launch(stream)
+    assert (read(x), read(y)) == (2, 6)
     with pytest.raises(ValueError, match="cooperative grid of 100000 blocks"):
         node.update(config=core.LaunchConfig(grid=100_000, block=32, is_cooperative=True))
     assert node.config == config
