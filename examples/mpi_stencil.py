@@ -9,7 +9,8 @@ ROWS, COLUMNS, STEPS = 32, 64, 20  # The rows of each rank lie between two halo 
 SOURCE = """
 __global__ void diffuse(const float* old, float* next, int columns) {
   const int column = threadIdx.x, at = (blockIdx.x + 1) * columns + column;
-  const int left = at - column + (column + columns - 1) % columns, right = at - column + (column + 1) % columns;
+  const int left = at - column + (column + columns - 1) % columns;
+  const int right = at - column + (column + 1) % columns;
   next[at] = (old[at] + old[at - columns] + old[at + columns] + old[left] + old[right]) / 5;
 }"""
 

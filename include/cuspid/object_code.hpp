@@ -62,6 +62,8 @@ class CUSPID_API ObjectCode {
 
   /// The driver's library, which this loads if need be.
   [[nodiscard]] CUlib_st* native() const;
+  /// As native(), for a caller that may unload the library itself: it is then never unloaded here.
+  [[nodiscard]] CUlib_st* disown_native() const;
   /// The driver's library if it is loaded already, else null.
   [[nodiscard]] CUlib_st* native_if_loaded() const noexcept;
   /// The library's module in the current device's context.

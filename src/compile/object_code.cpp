@@ -16,20 +16,6 @@
 
 namespace cuspid {
 namespace detail {
-namespace {
-
-/// Code may be collected while a capture is open, which a plain unload would invalidate. The mode is
-/// exchanged by hand, as RelaxedCaptureScope throws on failure.
-void unload_library(CUlibrary library) noexcept {
-  if (driver_is_gone()) return;
-  if (in_host_callback) return release_later(Owner(library, unload_library));
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  const bool is_relaxed = CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &mode) == CUDA_SUCCESS;
-  CUSPID_CU_RELEASE(cuLibraryUnload, library);
-  if (is_relaxed) static_cast<void>(CUSPID_CU_STATUS(cuThreadExchangeStreamCaptureMode, &mode));
-}
-
-}  // namespace
 
 struct ObjectCodeState {
   CodeType type;
@@ -39,12 +25,13 @@ struct ObjectCodeState {
 
   std::mutex mutex{};
   std::atomic<CUlibrary> library = nullptr;
+  std::atomic<bool> is_disowned = false;
   std::map<std::string, std::vector<Parameter>, std::less<>> declared{};
   std::map<CUkernel, KernelState> kernels{};           // Kept so that asking again reuses the launch plan.
   std::optional<std::vector<KernelState*>> by_name{};  // All the kernels, listed when first needed.
 
   ~ObjectCodeState() {
-    if (library != nullptr) unload_library(library);
+    if (library != nullptr && !is_disowned) CUSPID_CU_RELEASE(cuLibraryUnload, library.load());
   }
 };
 
@@ -171,6 +158,11 @@ const std::string& ObjectCode::image() const {
   const std::scoped_lock lock(state_->mutex);
   if (!state_->image) state_->image = os::read_file(*state_->path);
   return *state_->image;
+}
+
+CUlibrary ObjectCode::disown_native() const {
+  state_->is_disowned = true;
+  return native();
 }
 
 CUlibrary ObjectCode::native() const {

@@ -28,7 +28,8 @@ _HOMES = {
     "_linker": "Linker LinkerOptions",
     "_resources": "MemoryResource DeviceMemoryResource DeviceMemoryResourceOptions PinnedMemoryResource "
     "PinnedMemoryResourceOptions ManagedMemoryResource ManagedMemoryResourceOptions ManagedBuffer "
-    "VirtualMemoryResource VirtualMemoryResourceOptions LegacyPinnedMemoryResource CachingMemoryResource Host",
+    "VirtualMemoryResource VirtualMemoryResourceOptions LegacyPinnedMemoryResource "
+    "CachingMemoryResource Host",
     "_graph_memory": "GraphMemoryResource",
     "_partitions": "ContextOptions DeviceResources SMResource SMResourceOptions WorkqueueResource "
     "WorkqueueResourceOptions",

@@ -15,7 +15,7 @@ namespace cuspid::python {
 /// An entry in the list of resources that running calls have borrowed. The GIL guards the list.
 class Loan {
  public:
-  explicit Loan(const Owner& resource) noexcept : resource_(resource.get()), next_(first_) {
+  explicit Loan(const void* resource) noexcept : resource_(resource), next_(first_) {
     if (next_ != nullptr) next_->link_ = &next_;
     first_ = this;
   }
@@ -50,7 +50,7 @@ class Loan {
 template <class T>
 class Borrowed {
  public:
-  explicit Borrowed(const T& handle) noexcept : loan_(share_of(handle)) {
+  explicit Borrowed(const T& handle) noexcept : loan_(resource_of(handle)) {
     std::memcpy(bytes_, static_cast<const void*>(&handle), sizeof(T));  // A copy that counts no reference.
   }
 
@@ -58,8 +58,8 @@ class Borrowed {
   const T* operator->() const noexcept { return &**this; }
 
  private:
-  static const Owner& share_of(const Owner& share) noexcept { return share; }
-  static const Owner& share_of(const auto& handle) noexcept { return handle.share(); }
+  static const void* resource_of(const Owner& share) noexcept { return share.get(); }
+  static const void* resource_of(const auto& handle) noexcept { return handle.share().get(); }
 
   Loan loan_;
   alignas(T) std::byte bytes_[sizeof(T)];

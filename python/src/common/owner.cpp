@@ -27,7 +27,8 @@ struct DropReference {
   void operator()(PyObject* object) const noexcept {
     if (holds_gil()) return park_at_shutdown([object] { Py_DECREF(object); });
     if (Py_IsInitialized() == 0) return;
-    auto* node = new DeferredReference{object, nullptr};
+    auto* node = new (std::nothrow) DeferredReference{object, nullptr};
+    if (node == nullptr) return;  // Leaking the object is all that is left.
     DeferredReference* head = deferred_references.load();
     do {
       node->next = head;

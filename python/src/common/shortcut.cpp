@@ -26,7 +26,7 @@ nb::handle general_member(nb::handle type, const char* name) {
 
 nb::object call_general_method(nb::handle method, const Call& call) {
   const nb::object bound = nb::steal(PyMethod_New(method.ptr(), call.self));
-  if (!bound.is_valid()) return bound;
+  if (!bound.is_valid()) return {};
   return nb::steal(PyObject_Vectorcall(bound.ptr(), call.arguments, call.positional_count, call.keywords));
 }
 

@@ -97,9 +97,10 @@ void bind_object_code(nb::module_& m) {
       .def_prop_ro(
           "handle",
           [](const ObjectCode& self) {
-            return make_handle<"CUlibrary">(address(unlocked([&] { return self.native(); })));
+            // numba-cuda unloads the libraries whose handles it has read, and a second unload crashes.
+            return make_handle<"CUlibrary">(address(unlocked([&] { return self.disown_native(); })));
           },
-          "The CUlibrary. Asking for it loads the code.")
+          "The CUlibrary. Asking for it loads the code, and leaves any unloading to you.")
       .def("__reduce__", &reduce_object_code)
       .def("__repr__", [](const ObjectCode& self) {
         return concat("<ObjectCode handle=", native::hex(self.native_if_loaded()), " code_type='",

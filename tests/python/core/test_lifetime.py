@@ -135,3 +135,14 @@ def test_dropping_objects_leaves_another_librarys_capture_valid(device, stream):
     status, graph = driver.cuStreamEndCapture(stream.handle)
     assert status == driver.CUresult.CUDA_SUCCESS
     driver.cuGraphDestroy(graph)
+
+
+def test_program_may_unload_a_library_whose_handle_it_took(device):
+    script = f"""
+        from support import core, target
+        core.Device().set_current()
+        code = core.Program({SOURCE!r}, "c++").compile("cubin")
+        print(target("bindings.driver").cuLibraryUnload(code.handle)[0].name)
+        del code
+    """
+    assert output_of(script) == "CUDA_SUCCESS"

@@ -11,7 +11,8 @@ def test_import_loads_neither_numpy_nor_a_driver():
         before = set(sys.modules)
         import cuspid.core
         print(sorted({"numpy", "typing", "dataclasses", "cuspid.core.graph"} & set(sys.modules) - before))
-        print([name for name in ("libcuda", "libnvrtc", "libcuspid_cpu") if name in open("/proc/self/maps").read()])
+        mapped = open("/proc/self/maps").read()
+        print([name for name in ("libcuda", "libnvrtc", "libcuspid_cpu") if name in mapped])
     """
     assert output_of(script) == "[]\n[]"
 
@@ -88,7 +89,8 @@ def test_ctrl_c_ends_a_wait_while_the_work_goes_on(device):
         stream = device.create_stream()
         array = cuspid.to_device([1, 2], stream=stream)
         with Gate(stream):
-            for wait in (stream.sync, stream.record().sync, device.sync, lambda: cuspid.to_host(array, stream=stream)):
+            download = lambda: cuspid.to_host(array, stream=stream)
+            for wait in (stream.sync, stream.record().sync, device.sync, download):
                 threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
                 try:
                     wait()
@@ -102,15 +104,15 @@ def test_ctrl_c_ends_a_wait_while_the_work_goes_on(device):
 def test_kernel_fault_says_that_the_context_is_lost(device):
     script = """
         import cuspid
-        kernel = cuspid.compile('extern "C" __global__ void store(int* out) { *out = 1; }').get_kernel("store")
+        kernel = cuspid.compile('__global__ void store(int* out) { *out = 1; }').get_kernel("store")
         kernel(None, grid=1, block=1)
         for _ in range(2):
             try:
                 cuspid.core.Device().sync()
             except cuspid.CUDAError as error:
-                print(error.code, str(error).startswith("CUDA_ERROR_ILLEGAL_ADDRESS"), "context is lost" in str(error))
+                print(error.code, str(error).split(":")[0], "context is lost" in str(error))
     """
-    assert output_of(script) == "700 True True\n700 True True"
+    assert output_of(script) == "\n".join(["700 CUDA_ERROR_ILLEGAL_ADDRESS True"] * 2)
 
 
 def test_out_of_memory_has_its_own_type(device, stream):

@@ -34,6 +34,7 @@ def test_numba_cuda_compiles_and_launches(tmp_path):
         values = gpu.to_device(np.arange(4, dtype=np.float32))
         scale[1, 4](values, 2, np.float16(0.5))
         print(cuda.core.__name__, values.copy_to_host().tolist())
+        gpu.current_context().reset()  # Frees what numba made, and unloads its kernels.
     """
     assert run_client("numba_cuda", script, tmp_path) == "cuspid.core [0.0, 2.5, 5.0, 7.5]"
 
@@ -42,7 +43,8 @@ def test_cupy_finds_its_libraries(tmp_path):
     script = """
         import sys, cupy
         square = cupy.arange(4.0).reshape(2, 2)
-        print((square @ square + 1).sum(), cupy.fft.fft(cupy.ones(4))[0].real, sys.modules["cuda.pathfinder"].__name__)
+        print((square @ square + 1).sum(), cupy.fft.fft(cupy.ones(4))[0].real, end=" ")
+        print(sys.modules["cuda.pathfinder"].__name__)
     """
     assert run_client("cupy", script, tmp_path) == "26.0 4.0 cuspid.pathfinder"
 

@@ -74,6 +74,7 @@ def test_extension_shares_streams_and_buffers(device, tmp_path):
         total.close()
         summed.add(values)
         cuspid.core.Device().sync()
-        print(type(summed.total) is cuspid.core.Buffer, download(summed.total, cuspid.core.Device().create_stream(), "f4"))
+        result = download(summed.total, cuspid.core.Device().create_stream(), np.float32)
+        print(type(summed.total) is cuspid.core.Buffer, result)
     """
     assert output_of(script) == "True [11. 22.]"

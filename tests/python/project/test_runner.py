@@ -9,7 +9,10 @@ from support import output_of, run_python
 
 pytestmark = pytest.mark.cuspid_only
 
-WHOSE = "import cuda.core, cuda.bindings.driver as d, cuda.pathfinder as p; print(cuda.core.__name__, d.__name__, p.__name__)"
+WHOSE = (
+    "import cuda.core, cuda.bindings.driver as d, cuda.pathfinder as p; "
+    "print(cuda.core.__name__, d.__name__, p.__name__)"
+)
 OURS = "cuspid.core cuspid.bindings.driver cuspid.pathfinder"
 
 
@@ -35,8 +38,8 @@ def run(*arguments, cwd=None, options=(), **environment):
 def test_script_starts_as_under_python(tmp_path):
     folder = tmp_path / "my projéct; $(x)"
     write(folder / "neighbour.py", "")
-    text = f"import sys, neighbour\r\n{WHOSE}\r\nprint(__name__, sys.argv[1:], sys.flags.optimize)\r\nsys.exit(3)\r\n"
-    (folder / "main.py").write_bytes(text.encode("utf-8-sig"))
+    lines = ["import sys, neighbour", WHOSE, "print(__name__, sys.argv[1:], sys.flags.optimize)", "exit(3)"]
+    (folder / "main.py").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     result = run(folder / "main.py", "--help", "a b", "-m", options=["-O"])
     assert (result.returncode, result.stdout) == (3, f"{OURS}\n__main__ ['--help', 'a b', '-m'] 1\n")
 

@@ -4,7 +4,7 @@ from cuspid import _core, bindings
 
 
 def binding_version() -> tuple[int, ...]:
-    return tuple(map(int, bindings.__version__.split(".")))
+    return tuple(int(part) for part in bindings.__version__.split("."))
 
 
 def driver_version() -> tuple[int, int, int]:
