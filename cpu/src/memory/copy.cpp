@@ -210,6 +210,7 @@ CPU_ENTRY(cuMemcpyBatchAsync, 13000, CUdeviceptr* targets, CUdeviceptr* sources,
           CUstream handle) {
   Stream& stream = stream_for_work(handle);
   refuse_if_capturing(stream, "a batch of copies");
+  require(current_context_if_any() != nullptr, "a batch of copies needs a current context");
   require(!stream.is_legacy(), "a batch cannot go on the legacy default stream");
   std::vector<SharedTask> tasks;
   bool must_wait = false;

@@ -5,6 +5,7 @@
 
 #include "context/capture.hpp"
 #include "driver/entry.hpp"
+#include "driver/settings.hpp"
 #include "memory/batch.hpp"
 #include "memory/pool.hpp"
 
@@ -88,7 +89,11 @@ void check_migration(CUstream handle, unsigned long long flags) {
 CPU_ENTRY(cuMemAdvise, 12020, CUdeviceptr address, std::size_t size, CUmem_advise advice,
           CUmemLocation location) {
   check_unsafe_call("advising on managed memory");
-  for (PageAdvice& page : managed_pages(address, size)) {
+  const auto pages = managed_pages(address, size);
+  if (find_allocation(address)->origin.pool && settings().driver_version == 13000) {
+    fail(CUDA_ERROR_NOT_SUPPORTED, "a driver for CUDA 13.0 takes no advice on memory from a managed pool");
+  }
+  for (PageAdvice& page : pages) {
     switch (advice) {
       case CU_MEM_ADVISE_SET_READ_MOSTLY: page.read_mostly = true; break;
       case CU_MEM_ADVISE_UNSET_READ_MOSTLY: page.read_mostly = false; break;
