@@ -1,0 +1,1 @@
+"""Generates the type stubs of the extension and of the packages that import their names lazily."""
