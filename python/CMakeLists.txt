@@ -20,12 +20,10 @@ target_link_libraries(_core PRIVATE cuspid_dlpack)
 set_target_properties(cuspid _core nanobind-static PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # Links to the Python sources make the build tree importable. A wheel gets them from scikit-build-core.
-if(NOT SKBUILD)
-  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cuspid
-    cuspid/*.py cuspid/*.pyi cuspid/py.typed)
-  foreach(module IN LISTS modules)
-    cmake_path(GET module PARENT_PATH folder)
-    file(MAKE_DIRECTORY ${CUSPID_PACKAGE_DIR}/${folder})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/cuspid/${module} ${CUSPID_PACKAGE_DIR}/${module} SYMBOLIC)
-  endforeach()
-endif()
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cuspid
+  cuspid/*.py cuspid/*.pyi cuspid/py.typed)
+foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CUSPID_PACKAGE_DIR}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/cuspid/${module} ${CUSPID_PACKAGE_DIR}/${module} SYMBOLIC)
+endforeach()

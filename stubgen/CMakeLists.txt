@@ -16,5 +16,6 @@ add_custom_target(stubs ALL DEPENDS ${outputs})
 
 foreach(stub IN LISTS stubs)
   cmake_path(GET stub PARENT_PATH folder)
-  install(FILES ${CUSPID_PACKAGE_DIR}/${stub} DESTINATION ./${folder})
+  cmake_path(SET folder NORMALIZE ./${folder})
+  install(FILES ${CUSPID_PACKAGE_DIR}/${stub} DESTINATION ${folder})
 endforeach()

@@ -15,6 +15,15 @@ _VAGUE = {"object", "tuple", "list", "dict", "set", "type"}
 _SUBCLASSABLE = 1 << 10  # Py_TPFLAGS_BASETYPE
 
 
+class _Generator(StubGen):
+    def put_function(self, fn: Any, name: str | None = None, parent: object = None) -> None:
+        # Its base would import a method from the module that the class named when the method was bound.
+        if hasattr(fn, "__nb_signature__"):
+            self.put_nb_func(fn, name)
+        else:
+            super().put_function(fn, name, parent)
+
+
 def _expression(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
@@ -76,7 +85,7 @@ def _is_refusing_constructor(member: ast.stmt) -> bool:
 
 def _stub(module: ModuleType, scope: list[str], internal_classes: set[type]) -> str:
     patterns = load_pattern_file(str(Path(__file__).with_name("members.pattern")))
-    generator = StubGen(module, include_private=True, patterns=patterns)
+    generator = _Generator(module, include_private=True, patterns=patterns)
     generator.put(module)
     tree = ast.parse(generator.get())
     for node in tree.body:

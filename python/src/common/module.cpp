@@ -23,6 +23,11 @@ auto& unbound_areas() {
   return areas;
 }
 
+void load_area(nb::handle module, const std::string& area) {
+  auto scope = nb::borrow<nb::module_>(module);
+  if (const auto bind = std::exchange(unbound_areas().at(area), nullptr)) bind(scope);
+}
+
 auto& startup_members() {
   static std::vector<void (*)(nb::module_&)> binders;
   return binders;
@@ -78,8 +83,10 @@ NB_MODULE(_core, m) {
   bind_compile_area(m);
   bind_launch_area(m);
   for (const auto bind : startup_members()) bind(m);
-  m.def("load", [module = nb::handle(m)](const std::string& area) {
-    auto scope = nb::borrow<nb::module_>(module);
-    if (const auto bind = std::exchange(unbound_areas().at(area), nullptr)) bind(scope);
+  m.def("load", [module = nb::handle(m)](const std::string& area) { load_area(module, area); });
+  // Tools that list the module, such as mypy's stubtest, see all of it.
+  m.def("__dir__", [module = nb::handle(m)] {
+    for (const auto& area : unbound_areas()) load_area(module, area.first);
+    return nb::list(module.attr("__dict__"));
   });
 }
