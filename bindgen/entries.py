@@ -47,7 +47,8 @@ class HandleClass:
         return ("handle",)
 
     def stub(self) -> str:
-        return _class_stub(f"{self.name}({f'_driver.{self.base}' if self.base else '_Handle'})", [])
+        lines = ["def __cuda_stream__(self) -> tuple[int, int]: ..."] if self.name == "CUstream" else []
+        return _class_stub(f"{self.name}({f'_driver.{self.base}' if self.base else '_Handle'})", lines)
 
 
 @dataclass(frozen=True)

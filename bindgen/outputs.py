@@ -12,7 +12,7 @@ _STUB_IMPORTS = """\
 import array as _array
 import builtins as _builtins
 from collections.abc import Sequence
-from typing import Any, SupportsInt, TypeAlias
+from typing import Any, SupportsInt
 
 import numpy as _numpy
 from typing_extensions import Buffer
@@ -23,9 +23,10 @@ from cuspid.bindings._internal._records import Record as _Record
 from cuspid.bindings._internal._records import RecordArray as _RecordArray
 from cuspid.bindings._internal._structure import Structure as _Structure
 from cuspid.bindings._types import Handle as _Handle
+from cuspid.bindings._types import _Address as Address
+from cuspid.bindings._types import _KernelParams as KernelParams
 
-Address: TypeAlias = SupportsInt | Buffer | None
-KernelParams: TypeAlias = Address | tuple[tuple[Any, ...], tuple[Any, ...]]
+def __dir__() -> list[str]: ...
 """
 
 
@@ -49,10 +50,19 @@ def _written_by_hand(source: str) -> Iterable[str]:
             yield ast.unparse(node)
 
 
+def _names_written_by_hand(source: str) -> Iterable[str]:
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.ImportFrom):
+            yield from (name.asname for name in node.names if name.asname)
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+
+
 def stub(module: Module, source: str) -> str:
     """`source` is that of the Python module which serves the table."""
     members = [*_written_by_hand(source), *(entry.stub() for entry in module.entries.values())]
-    return f"# {NOTICE}\n\n{_STUB_IMPORTS}\n" + "\n".join(members) + "\n"
+    names = [name for name in (*_names_written_by_hand(source), *module.entries) if name[0] != "_"]
+    return f"# {NOTICE}\n\n{_STUB_IMPORTS}\n" + "\n".join(members) + f"\n__all__ = {sorted(set(names))}\n"
 
 
 def handle_rows(modules: Iterable[Module]) -> str:

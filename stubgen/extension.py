@@ -3,7 +3,7 @@
 import ast
 from enum import Enum
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, new_class
 from typing import Any
 
 from nanobind.stubgen import StubGen, load_pattern_file
@@ -12,7 +12,7 @@ from stubgen import hints
 
 # What nanobind says of a parameter or result that the binding converts by itself.
 _VAGUE = {"object", "tuple", "list", "dict", "set", "type"}
-_SUBCLASSABLE = 1 << 10  # Py_TPFLAGS_BASETYPE
+_NO_CONSTRUCTOR = "def __init__(self, use_a_factory: Never, /, *args: Never, **kwargs: Never) -> None: ..."
 
 
 class _Generator(StubGen):
@@ -32,17 +32,19 @@ def _is_vague(annotation: ast.expr | None) -> bool:
     return annotation is None or ast.unparse(annotation).removesuffix(" | None") in _VAGUE
 
 
-def _look_up(table: dict[str, str], path: list[str]) -> str | None:
+def _look_up(table: dict[str, str], path: list[str]) -> str:
     """The row that matches the longest end of the path."""
-    return next((table[key] for start in range(len(path)) if (key := ".".join(path[start:])) in table), None)
+    ends = (".".join(path[start:]) for start in range(len(path)))
+    return next((table[end] for end in ends if end in table), "Incomplete")
 
 
 def _retype_function(function: ast.FunctionDef, scope: list[str], is_public: bool) -> None:
     path = [*scope, function.name]
-    unknown = "Incomplete" if is_public else "Any"
     decorators = " ".join(map(ast.unparse, function.decorator_list))
     given = function.args
-    given.kw_defaults = [None if ast.unparse(d or ast.Pass()) == "..." else d for d in given.kw_defaults]
+    # A required `stream` has this default, so that the binding can word the error.
+    given.defaults = [d for d in given.defaults if ast.unparse(d) != "Ellipsis"]
+    given.kw_defaults = [None if d and ast.unparse(d) == "Ellipsis" else d for d in given.kw_defaults]
     positional = given.posonlyargs + given.args
     defaults = dict(zip(positional[::-1], given.defaults[::-1], strict=False)) | dict(
         zip(given.kwonlyargs, given.kw_defaults, strict=True)
@@ -54,7 +56,7 @@ def _retype_function(function: ast.FunctionDef, scope: list[str], is_public: boo
             parameter.annotation = _expression("object")
         elif _is_vague(parameter.annotation):
             key = path if ".setter" in decorators else [*path, parameter.arg]
-            hint = _look_up(hints.PARAMETERS, key) or unknown
+            hint = _look_up(hints.PARAMETERS, key) if is_public else "Any"
             # Bindings also let None in to refuse it in their own words, so only a default tells.
             default = defaults.get(parameter)
             is_optional = default is not None and ast.unparse(default) == "None"
@@ -62,21 +64,31 @@ def _retype_function(function: ast.FunctionDef, scope: list[str], is_public: boo
                 hint += " | None"
             parameter.annotation = _expression(hint)
     if _is_vague(function.returns):
-        function.returns = _expression(_look_up(hints.RESULTS, path) or unknown)
+        function.returns = _expression(_look_up(hints.RESULTS, path) if is_public else "Any")
 
 
 def _retype_class(node: ast.ClassDef, bound: type, scope: list[str], is_public: bool) -> None:
-    node.body = [member for member in node.body if not _is_refusing_constructor(member)] or [ast.Pass()]
+    node.body = [member for member in node.body if not _is_refusing_constructor(member)]
+    if not any(getattr(member, "name", "") == "__init__" for member in node.body):
+        node.body += ast.parse(_NO_CONSTRUCTOR).body
     for member in node.body:
         if isinstance(member, ast.FunctionDef):
             is_private = member.name.startswith("_") and not member.name.endswith("__")
             _retype_function(member, [*scope, node.name], is_public and not is_private)
     if not node.bases:
         node.keywords.append(ast.keyword("metaclass", _expression("_BoundType")))
-    if not bound.__flags__ & _SUBCLASSABLE:
+    if _is_final(bound):
         node.decorator_list.append(_expression("final"))
     elif bound.__base__ is not None and bound.__basicsize__ != bound.__base__.__basicsize__:
         node.decorator_list.append(_expression("disjoint_base"))
+
+
+def _is_final(bound: type) -> bool:
+    try:
+        new_class("Subclass", (bound,))
+    except TypeError:
+        return True
+    return False
 
 
 def _is_refusing_constructor(member: ast.stmt) -> bool:

@@ -2,19 +2,22 @@
 
 A name in a table matches the end of `Class.member` for a result, and of `Class.member.parameter` for a
 parameter; the longest match wins. A property's setter is looked up among the parameters. Names of
-cuspid.core.system start with `system`. A public member without a row is typed `Incomplete`, which fails a test.
+cuspid.core.system start with `system`. A public member without a row is `Incomplete`, which fails a test.
 """
 
+# HostCallbackNode.callback is a property that hides a method, as in cuda.core.
 PREAMBLE = """\
+# mypy: disable-error-code="override"
 from _typeshed import Incomplete, StrOrBytesPath, SupportsWrite
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import EllipsisType
-from typing import Any, ClassVar, SupportsIndex, SupportsInt, TypeAlias, TypeVar, final, overload, type_check_only
+from typing import Any, ClassVar, SupportsIndex, SupportsInt, TypeAlias, TypeVar
+from typing import final, overload, type_check_only
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from typing_extensions import Buffer as BytesLike, CapsuleType, Self, disjoint_base
+from typing_extensions import Buffer as BytesLike, CapsuleType, Never, Self, disjoint_base
 
 from cuspid import _core, core
 from cuspid.bindings import driver, nvml, nvrtc
@@ -31,7 +34,14 @@ _Fields: TypeAlias = dict[str, Any]
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 """
 
-PUBLIC_FUNCTIONS = {"copy_batch", "discard_batch", "discard_prefetch_batch", "launch", "prefetch_batch"}
+PUBLIC_FUNCTIONS = {
+    "copy_batch",
+    "default_stream",
+    "discard_batch",
+    "discard_prefetch_batch",
+    "launch",
+    "prefetch_batch",
+}
 
 
 def _by_name(rows: dict[str, str]) -> dict[str, str]:
@@ -41,14 +51,15 @@ def _by_name(rows: dict[str, str]) -> dict[str, str]:
 PARAMETERS = _by_name(
     {
         # Kernel arguments, owners, and the arrays of any library.
-        "object": "args kernel_args owner dst_owner src_owner src dst other obj array tensor raw.__init__.value",
+        "object": "args kernel_args owner dst_owner src_owner src dst other obj array tensor "
+        "raw.__init__.value",
         "Any": "fields __dlpack__.stream",
         "bool": "is_cooperative programmatic_stream_serialization is_readonly copy "
         "non_portable_cluster_size_allowed",
         "str": "name mode",
         "str | bytes": "get_kernel.name get_global.name uuid pci_bus_id",
-        "SupportsIndex": "size count width height pitch shmem_size level itemsize default_value stream_ptr pid "
-        "timeout_ms buffer_size gl_buffer image target memset.value MemsetNode.update.value __init__.index "
+        "SupportsIndex": "size count width height pitch shmem_size level itemsize default_value stream_ptr "
+        "pid timeout_ms buffer_size gl_buffer image target memset.value MemsetNode.update.value __init__.index "
         "max_dynamic_shared_size_bytes preferred_shared_memory_carveout required_cluster_width "
         "required_cluster_height required_cluster_depth cluster_scheduling_policy_preference speed",
         "SupportsInt": "handle ptr dptr",
@@ -139,7 +150,7 @@ PARAMETERS = _by_name(
 
 RESULTS = _by_name(
     {
-        "Self": "__new__ __enter__ _share _tiled _im2col from_handle from_dlpack from_cuda_array_interface "
+        "Self": "__new__ __enter__ from_handle from_dlpack from_cuda_array_interface "
         "from_any_interface from_array_interface from_buffer from_gl_buffer from_gl_image pin begin_building "
         "end_building from_ipc_descriptor",
         "Any": "owner exporting_obj __reduce__",

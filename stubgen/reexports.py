@@ -34,6 +34,8 @@ def _declaration(module: ModuleType, name: str) -> str:
 def reexport_stub(module: ModuleType) -> str:
     names = [name for name in dir(module) if name[0] != "_" or name == "__version__"]
     lines = [_declaration(module, name) for name in names if name != "lazy_attributes"]
+    if "__dir__" in vars(module):
+        lines.append("def __dir__() -> list[str]: ...")
     if "__all__" in vars(module):
         lines.append(f"__all__ = {module.__all__!r}")
     return "\n".join([f'"""{module.__doc__}"""', *lines, ""])

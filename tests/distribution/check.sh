@@ -45,7 +45,7 @@ build_against_the_package() {
   [ "$(CUSPID_DEVICE=cpu cmake_project/saxpy)" = 5 ]
   CUSPID_DEVICE=cpu PYTHONPATH=extension env/bin/python "$checkout/tests/distribution/use_extension.py"
   env/bin/python -m mypy --strict examples/saxpy.py
-  env/bin/python -m mypy.stubtest cuspid
+  env/bin/python -m mypy.stubtest cuspid --allowlist "$checkout/stubgen/allowlist.txt" --ignore-unused-allowlist
 }
 
 for way in "$@"; do

@@ -1,9 +1,10 @@
 from typing import Any, TypeVar
 
-from typing_extensions import Self
+from typing_extensions import Self, disjoint_base
 
 _Struct = TypeVar("_Struct", bound=Struct)
 
+@disjoint_base
 class Struct:
     def __new__(cls, _ptr: int = 0) -> Self: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...

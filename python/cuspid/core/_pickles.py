@@ -1,11 +1,17 @@
 """The functions that stored pickles name. Each takes its format's version first, and must never move."""
 
+from __future__ import annotations
+
 import pickle
 
 from cuspid import _core
 
+TYPE_CHECKING = False  # Importing `typing` would cost more than loading a kernel.
+if TYPE_CHECKING:
+    from typing import Any
 
-def load_object_code(version: int, *fields: object) -> _core.ObjectCode:
+
+def load_object_code(version: int, *fields: Any) -> _core.ObjectCode:
     if version != 1:
         raise pickle.UnpicklingError(
             f"this ObjectCode was pickled in format {version}; update cuspid, which reads 1"

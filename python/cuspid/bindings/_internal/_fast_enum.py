@@ -7,7 +7,7 @@ from cuspid.bindings._types import EnumLookup
 TYPE_CHECKING = False  # Importing typing would cost more than all of the bindings.
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, TypeVar
+    from typing import Any, ClassVar, TypeVar
 
     Member = TypeVar("Member", bound="FastEnum")
 
@@ -54,6 +54,8 @@ def _new_member(cls: Any, name: str | None, value: int, doc: str | None = None) 
 class FastEnum(int, metaclass=FastEnumMetaclass):
     """A C enum. A value that the headers do not list gives a member whose name is None."""
 
+    __members__: ClassVar[dict[str, Any]]
+    __singletons__: ClassVar[dict[int, Any]]
     name: str
     value: int
 

@@ -1,9 +1,12 @@
 """The base classes of the memory resources."""
 
-from typing import SupportsInt, TypeVar
+from typing import TYPE_CHECKING, SupportsInt, TypeVar
 
 from cuspid import _core
 from cuspid._core import Buffer, NativeResource, Stream
+
+if TYPE_CHECKING:
+    from cuspid._core import GraphBuilder
 
 Options = TypeVar("Options")
 
@@ -11,11 +14,11 @@ Options = TypeVar("Options")
 class MemoryResource:
     """A source of memory. Subclass it and override every member but `is_managed`."""
 
-    def allocate(self, size: int, *, stream: Stream) -> Buffer:
+    def allocate(self, size: int, *, stream: "Stream | GraphBuilder") -> Buffer:
         """Return `Buffer.from_handle(ptr, size, self, stream=stream)` over new memory."""
         raise self._not_overridden("allocate")
 
-    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream) -> None:
+    def deallocate(self, ptr: SupportsInt, size: int, *, stream: "Stream | GraphBuilder") -> None:
         """Take memory back after the work queued on `stream`. A Buffer calls it once."""
         raise self._not_overridden("deallocate")
 

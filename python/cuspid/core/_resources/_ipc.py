@@ -188,7 +188,7 @@ def _load_buffer(pool: MemoryPool, descriptor: IPCBufferDescriptor) -> Buffer:
     return Buffer.from_ipc_descriptor(pool, descriptor, stream=stream)
 
 
-def _load_array(pool: MemoryPool, descriptor: IPCBufferDescriptor, shape: object, dtype: object) -> Buffer:
+def _load_array(pool: MemoryPool, descriptor: IPCBufferDescriptor, shape: Any, dtype: Any) -> Buffer:
     return Array(_load_buffer(pool, descriptor), shape, dtype)
 
 

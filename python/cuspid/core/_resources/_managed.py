@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cuspid import _core
 from cuspid._core import Buffer, Device, Stream
@@ -13,6 +13,9 @@ from cuspid.core._resources._host import Host
 from cuspid.core._resources._live_set import LiveSet
 from cuspid.core._resources._pools import MemoryPool
 from cuspid.core.typing import ManagedMemoryLocationType
+
+if TYPE_CHECKING:
+    from cuspid._core import GraphBuilder
 
 _core.load("managed")
 
@@ -138,7 +141,7 @@ class ManagedMemoryResource(MemoryPool):
             kind = ManagedMemoryLocationType("host_numa" if isinstance(place, Host) else "device")
             self._preferred_location = kind, _core.pool_location_id(self)
 
-    def allocate(self, size: int, *, stream: Stream) -> ManagedBuffer:
+    def allocate(self, size: int, *, stream: Stream | GraphBuilder) -> ManagedBuffer:
         """Allocate `size` bytes for the work queued on `stream` from now on."""
         buffer: ManagedBuffer = ManagedBuffer._share(super().allocate(size, stream=stream))
         return buffer

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from uuid import UUID
 
+    from cuspid._core import GraphBuilder
     from cuspid.core._resources._ipc import IPCAllocationHandle
 
 _core.load("pools")
@@ -75,7 +76,7 @@ class MemoryPool(LibraryResource):
         pool._attach(native, is_handle_owned)
         return pool
 
-    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream) -> None:
+    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream | GraphBuilder) -> None:
         """Take memory back after the work queued on `stream`. It works after `close()` too."""
         if self.is_closed:
             _core.free_pool_memory(ptr, stream)
@@ -186,7 +187,7 @@ class PeerSet(LiveSet):
     def _write(self, members: set[Device]) -> None:
         _core.set_pool_peers(self._pool, members)
 
-    def _member(self, value: object) -> Device:
+    def _member(self, value: Any) -> Device:
         if value is None:
             raise TypeError("a peer must be a Device or an ordinal, got None")
         return Device(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, SupportsInt
+from typing import TYPE_CHECKING, Any, SupportsInt
 
 from cuspid import _core
 from cuspid._core import Buffer, Device, Stream
@@ -15,17 +15,22 @@ from cuspid.core.typing import (
     VirtualMemoryLocationType,
 )
 
+if TYPE_CHECKING:
+    from cuspid._core import GraphBuilder
+
 _core.load("other_resources")
 
 
 class SynchronousResource(LibraryResource):
     """Needs a stream only to know which work a free must wait for."""
 
-    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+    def allocate(self, size: int, *, stream: "Stream | GraphBuilder | None" = None) -> Buffer:
         """Allocate `size` bytes. The free waits for the work on `stream`."""
         return super().allocate(size, stream=_core.default_stream() if stream is None else stream)
 
-    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream | None = None) -> None:
+    def deallocate(
+        self, ptr: SupportsInt, size: int, *, stream: "Stream | GraphBuilder | None" = None
+    ) -> None:
         """Wait for the work on `stream`, then free the memory."""
         super().deallocate(ptr, size, stream=_core.default_stream() if stream is None else stream)
 
@@ -69,7 +74,7 @@ class VirtualMemoryResource(SynchronousResource):
         )
         self.device = None if is_on_host else Device(device_id)
 
-    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+    def allocate(self, size: int, *, stream: "Stream | GraphBuilder | None" = None) -> Buffer:
         """Allocate at least `size` bytes. The free waits for the work on `stream`."""
         return _core.allocate_virtual(self, size, stream, self.config)
 

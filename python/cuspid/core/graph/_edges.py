@@ -7,7 +7,7 @@ from typing import Any
 from cuspid._core import GraphNode
 
 
-def _checked(nodes: Iterable[object]) -> list[GraphNode]:
+def _checked(nodes: Iterable[GraphNode]) -> list[GraphNode]:
     listed = list(nodes)
     for node in listed:
         if not isinstance(node, GraphNode):
