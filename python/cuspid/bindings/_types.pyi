@@ -1,16 +1,16 @@
 from types import ModuleType
 from typing import Any, SupportsIndex, SupportsInt, TypeAlias
 
-from typing_extensions import Buffer, Self, disjoint_base
+from typing_extensions import Buffer, disjoint_base
 
 _Address: TypeAlias = SupportsInt | Buffer | None
 _KernelParams: TypeAlias = _Address | tuple[tuple[Any, ...], tuple[Any, ...]]
 
 @disjoint_base
 class Handle:
-    def __new__(
-        cls, init_value: SupportsInt | SupportsIndex = 0, _ptr: SupportsInt | SupportsIndex = 0
-    ) -> Self: ...
+    def __init__(
+        self, init_value: SupportsInt | SupportsIndex = 0, _ptr: SupportsInt | SupportsIndex = 0
+    ) -> None: ...
     def __int__(self) -> int: ...
     def __index__(self) -> int: ...
     def getPtr(self) -> int: ...

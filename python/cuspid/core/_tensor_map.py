@@ -127,7 +127,7 @@ class TensorMapDescriptor(_core.TensorMapDescriptor):
         *,
         options: TensorMapDescriptorOptions | dict[str, Any] | None = None,
         **fields: Any,
-    ) -> "TensorMapDescriptor":
+    ) -> TensorMapDescriptor:
         """Make a map whose transfers each move one box. Give `options`, or else `box_dim` and any fields."""
         given = {name: value for name, value in {"box_dim": box_dim, **fields}.items() if value is not None}
         if options is None and box_dim is None:
@@ -151,7 +151,7 @@ class TensorMapDescriptor(_core.TensorMapDescriptor):
         channels_per_pixel: int,
         pixels_per_column: int,
         **fields: Any,
-    ) -> "TensorMapDescriptor":
+    ) -> TensorMapDescriptor:
         """Make a map that gathers pixels from a tensor of axes (N, [[D,] H,] W, C), for convolutions.
 
         For each axis between N and C, the corners say how far the box's lie from the image's.
@@ -172,7 +172,7 @@ class TensorMapDescriptor(_core.TensorMapDescriptor):
         mode: TensorMapIm2ColWideMode = TensorMapIm2ColWideMode.W,
         swizzle: TensorMapSwizzle = TensorMapSwizzle.SWIZZLE_128B,
         **fields: Any,
-    ) -> "TensorMapDescriptor":
+    ) -> TensorMapDescriptor:
         """As `from_im2col`, along W alone. It needs compute capability 10.0."""
         _require_member("mode", mode, TensorMapIm2ColWideMode)
         corners = [pixel_box_lower_corner_width], [pixel_box_upper_corner_width]

@@ -36,7 +36,9 @@ def run(tool, *arguments, folder):
 
 
 def test_stubs_match_the_package(tmp_path):
-    status, report = run("mypy.stubtest", "cuspid", "--allowlist", ROOT / "stubgen/allowlist.txt", folder=tmp_path)
+    status, report = run(
+        "mypy.stubtest", "cuspid", "--allowlist", ROOT / "stubgen/allowlist.txt", folder=tmp_path
+    )
     assert status == 0, report
 
 

@@ -6,7 +6,17 @@ from typing_extensions import assert_type
 import cuspid
 from cuspid import core
 from cuspid.bindings import driver
-from cuspid.core import Buffer, Device, DeviceMemoryResource, Event, LaunchConfig, Program, Stream, launch, system
+from cuspid.core import (
+    Buffer,
+    Device,
+    DeviceMemoryResource,
+    Event,
+    LaunchConfig,
+    Program,
+    Stream,
+    launch,
+    system,
+)
 from cuspid.core.graph import ExecutableKernelNode, Graph, GraphBuilder, GraphDefinition, KernelNode
 from cuspid.core.utils import StridedMemoryView
 
