@@ -20,7 +20,7 @@ CPP_FILES = git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.
 WHEELS = $$(echo $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13)
 WITH_WHEELS = CUDA_PATH=$(WHEELS)
 
-.PHONY: build demo test bench fuzz sanitize coverage lint tidy format googletest
+.PHONY: build demo test bench fuzz sanitize coverage check-dist lint tidy format googletest
 
 build: $(BUILD)/build.ninja
 	$(BIN)/ninja -C $(BUILD) $(TARGETS)
@@ -72,6 +72,11 @@ coverage: $(VENV)/requirements-lint.txt
 	$(BIN)/gcovr $(BUILD) --filter '(src|include|cpu/src|python/src)/' --exclude-noncode-lines \
 		--merge-mode-functions merge-use-line-min --sort uncovered-number
 	export COVERAGE_FILE=$(BUILD)/.coverage; coverage combine -q && coverage report
+
+# Each of the three ways to install compiles everything once.
+WAYS ?= wheel sdist git
+check-dist:
+	tests/distribution/check.sh "$$($(PYTHON) -c 'import sys; print(sys._base_executable)')" $(WAYS)
 
 lint: build $(VENV)/requirements-lint.txt
 	$(CPP_FILES) | xargs clang-format --dry-run -Werror

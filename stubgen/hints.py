@@ -60,8 +60,9 @@ PARAMETERS = _by_name(
         "str | bytes": "get_kernel.name get_global.name uuid pci_bus_id",
         "SupportsIndex": "size count width height pitch shmem_size level itemsize default_value stream_ptr "
         "pid timeout_ms buffer_size gl_buffer image target memset.value MemsetNode.update.value "
-        "__init__.index max_dynamic_shared_size_bytes preferred_shared_memory_carveout required_cluster_width "
-        "required_cluster_height required_cluster_depth cluster_scheduling_policy_preference speed",
+        "__init__.index max_dynamic_shared_size_bytes preferred_shared_memory_carveout "
+        "required_cluster_width required_cluster_height required_cluster_depth "
+        "cluster_scheduling_policy_preference speed",
         "SupportsInt": "handle ptr dptr",
         "SupportsIndex | Sequence[SupportsIndex]": "grid block cluster shape axis",
         "Sequence[SupportsIndex]": "box_dim axis_order",
