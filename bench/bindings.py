@@ -33,13 +33,8 @@ CALLS = (
     "cuTensorMapEncodeTiled(float32, 2, address, shape, strides, box, steps, plain, linear, no_l2, no_fill)",
     "cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, ((address, address, 1, 2.0), types), 0)",
 )
-OTHERS = (
-    "driver.CUresult(1)",
-    "driver.CUresult.CUDA_SUCCESS",
-    "warp_size.value",
-    "driver.CUstream(address)",
-    "driver.CUlaunchConfig().gridDimX = 1",
-)
+ENUMS = ("driver.CUresult(1)", "driver.CUresult.CUDA_SUCCESS", "warp_size.value")
+OBJECTS = ("driver.CUstream(address)", "driver.CUlaunchConfig().gridDimX = 1")
 
 
 def operands(api: ModuleType, handles: dict[str, int]) -> dict[str, Any]:
@@ -100,8 +95,9 @@ def compare_calls(report: Report) -> None:
             continue
         targets = (half, Target("Python", 1.2)) if name == "cuLaunchKernel" else (half,)
         compare(f"`{name}`", f"driver.{call}", *targets, c_case=f"c_{name}")
-    for code in OTHERS:
-        compare(f"`{code.removeprefix('driver.')}`", code, Target("Python", 0.5, REFERENCE))
+    for code in ENUMS + OBJECTS:
+        halved = [Target("Python", 0.5, REFERENCE)] if code in ENUMS else []
+        compare(f"`{code.removeprefix('driver.')}`", code, *halved)
     driver.cuModuleUnload(module)
     driver.cuMemFree(pointer)
 

@@ -285,7 +285,8 @@ DRIVER = Library(
     status="CUresult",
     rules=RULES | DRIVER_RULES,
     omitted="cuProfilerInitialize|cuGL(?!GetDevices).*",  # Deprecated.
-    keeps_gil="cuCtxGet(Current|Device)|cuDeviceGet(Count|Attribute)?|cuDriverGetVersion|cuGetError.*|cuTensorMap.*",
+    keeps_gil="cuCtxGet(Current|Device)|cuDeviceGet(Count|Attribute)?|cuDriverGetVersion|cuFuncGetAttribute"
+    "|cuGetError.*|cuTensorMap.*",
     renamed=RENAMED,
     field_counts=FIELD_COUNTS,
     address_fields="extra|dstActBytes",

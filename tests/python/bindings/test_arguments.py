@@ -30,6 +30,7 @@ LOG, LOG_SIZE = (
         (lambda: driver.cuInit("0"), TypeError, r"cuInit\(\) argument 'Flags': expected an integer, not str"),
         (lambda: driver.cuInit(2**32), OverflowError, "4294967296 is outside the range 0 to 4294967295"),
         (lambda: driver.cuMemAlloc(-1), OverflowError, "-1 is outside the range"),
+        (lambda: driver.cuStreamGetFlags(-1), OverflowError, "'hStream': -1 is outside the range"),
         (lambda: driver.cuMemFree(2**64), OverflowError, "18446744073709551616 is outside"),
         (lambda: driver.cuDeviceGetAttribute(None, 0), TypeError, "argument 'attrib'"),
         (lambda: driver.cuStreamQuery("s"), TypeError, "expected cuspid.bindings.driver.CUstream, not str"),

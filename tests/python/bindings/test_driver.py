@@ -86,6 +86,17 @@ def test_a_result_that_is_kept_does_not_change():
     assert (kept[0], int(kept[1]), first) == (CUresult.CUDA_SUCCESS, 0, b"CUDA_ERROR_INVALID_VALUE")
 
 
+def test_a_struct_that_is_kept_does_not_change_and_a_new_one_is_fresh(device):
+    def uuid():
+        return driver.cuDeviceGetUuid(0)[1]
+
+    kept, expected = uuid(), uuid().bytes
+    ctypes.memset(kept.getPtr(), 0xFF, 16)
+    assert (uuid().bytes, kept.bytes) == (expected, b"\xff" * 16)
+    del kept
+    assert uuid().bytes == expected
+
+
 def test_handles_pass_between_core_and_the_bindings(device, stream):
     assert ok(driver.cuCtxGetCurrent()) == device.context.handle == ok(driver.cuStreamGetCtx(stream.handle))
     raw = ok(driver.cuStreamCreate(np.uint8(1)))

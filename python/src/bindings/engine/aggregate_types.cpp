@@ -59,7 +59,7 @@ class FixedArray : public Type {
 
   void store(PyObject* value, std::byte* cell, Keeper& keeper) const override {
     Keeper reading;
-    const auto items = read_items(value, reading);
+    const auto items = reading.hold_all(read_items(value, reading));
     if (items.size() != length_) refuse(PyExc_ValueError, "length must be ", length_, ", is ", items.size());
     for (std::size_t i = 0; i < length_; ++i) item_->store(items[i], cell + i * item_->size, keeper);
   }
@@ -88,7 +88,7 @@ class ArrayPointer : public Type {
 
   void store(PyObject* value, std::byte* cell, Keeper& keeper) const override {
     Keeper reading;
-    const auto given = read_items(value, reading);
+    const auto given = reading.hold_all(read_items(value, reading));
     const auto owner = std::make_shared<Keeper>();
     std::byte* items = given.empty() ? nullptr : owner->allocate(given.size(), item_->size);
     for (std::size_t i = 0; i < given.size(); ++i) item_->store(given[i], items + i * item_->size, *owner);

@@ -73,10 +73,9 @@ class GivenArray : public Parameter {
              ")");
     }
     std::byte* array = items.empty() ? nullptr : frame.keeper.allocate(items.size(), item_->size);
-    for (std::size_t i = 0; i < items.size(); ++i)
-      item_->store_item(items[i], array + i * item_->size, frame.keeper);
+    if (output != Output::none) frame.values[slot] = word_of(frame.keeper.hold_all(items).data());
+    item_->store_items(items, array, frame.keeper);
     frame.words[slot] = word_of(array);
-    frame.values[slot] = word_of(items.data());
   }
 
   nb::object finish(Frame& frame) const override {

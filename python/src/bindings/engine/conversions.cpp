@@ -73,13 +73,13 @@ Memory read_memory(PyObject* value, Keeper& keeper) {
 
 std::span<PyObject* const> read_items(PyObject* value, Keeper& keeper) {
   if (value == Py_None) return {};
-  const bool is_plain = PyList_Check(value) || PyTuple_Check(value);
-  if (!is_plain && (PySequence_Check(value) == 0 || PyUnicode_Check(value) || PyBytes_Check(value))) {
-    refuse_type("a list or tuple", value);
+  if (!PyList_Check(value) && !PyTuple_Check(value)) {
+    if (PySequence_Check(value) == 0 || PyUnicode_Check(value) || PyBytes_Check(value))
+      refuse_type("a list or tuple", value);
+    const nb::object tuple = checked(PySequence_Tuple(value));
+    keeper.hold(value = tuple.ptr());
   }
-  const nb::object items = is_plain ? nb::borrow(value) : checked(PySequence_Tuple(value));
-  const auto length = static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items.ptr()));
-  return keeper.hold_all({PySequence_Fast_ITEMS(items.ptr()), length});
+  return {PySequence_Fast_ITEMS(value), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(value))};
 }
 
 nb::object load_list(const Type& item, const std::byte* items, std::size_t length, const Keeper* keeper) {

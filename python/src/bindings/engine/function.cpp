@@ -23,12 +23,22 @@ constexpr int most_attempts = 16;
   nb::raise_python_error();
 }
 
+void forget_hash([[maybe_unused]] PyObject* tuple) {
+#if PY_VERSION_HEX >= 0x030E0000
+  reinterpret_cast<PyTupleObject*>(tuple)->ob_hash = -1;
+#endif
+}
+
 /// Made from the attributes of a _internal._module.Plan.
 class Function {
  public:
   explicit Function(nb::handle plan);
 
   PyObject* call(PyObject* const* given, Py_ssize_t count, PyObject* keywords) const;
+  /// As call(), in half the instructions, for a function that is_query().
+  PyObject* query(PyObject* const* given, Py_ssize_t count, PyObject* keywords) const;
+  /// Whether it takes only scalars and gives a status and one scalar, as most of the cheap functions do.
+  [[nodiscard]] bool is_query() const { return answer_ != nullptr; }
 
   const std::string name;
   const std::string doc;
@@ -39,17 +49,23 @@ class Function {
 
   void match_arguments(PyObject* const* given, std::size_t count, PyObject* keywords,
                        Arguments& matched) const;
-  Word invoke(Frame& frame) const;
+  Word invoke(const Word* words) const;
+  std::string subject(int argument) const;
   Word repeat_while_asked(Frame& frame, Word result) const;
-  nb::object empty_tuple() const;
-  nb::object status_tuple(Frame& frame, Word result) const;
+  // As in zip(), the last result is refilled if the caller has unpacked and dropped it. Allocating a tuple
+  // would be a quarter of the cost of a query.
+  bool is_last_tuple_free() const { return last_tuple_.is_valid() && Py_REFCNT(last_tuple_.ptr()) == 1; }
+  nb::object reclaim_tuple() const;
+  nb::object status_tuple(Frame& frame, Word result, nb::object tuple) const;
   nb::object value_or_raise(Frame& frame, Word result) const;
   void fill_outputs(Frame& frame, Word result, PyObject** items) const;
 
   std::vector<std::string> argument_names_;
-  std::size_t required_;                   // The arguments after these default to 0.
-  std::vector<ParameterPtr> parameters_;   // Each comes after those it depends on.
-  std::vector<const Parameter*> outputs_;  // In C order.
+  std::size_t required_;  // The arguments after these default to 0.
+  std::vector<Value> values_;
+  std::vector<ParameterPtr> parameters_;  // The others. Each comes after those it depends on.
+  std::vector<ParameterPtr> outputs_;     // In C order.
+  const ScalarCell* answer_ = nullptr;
   Py_ssize_t returned_ = 0;
   Invoker invoker_;
   nb::object resolve_;
@@ -80,16 +96,24 @@ Function::Function(nb::handle plan)
   for (const nb::handle argument : plan.attr("arguments"))
     argument_names_.push_back(nb::cast<std::string>(argument));
   for (const nb::handle item : plan.attr("parameters")) {
-    const Parameter& parameter = *parameters_.emplace_back(nb::cast<ParameterPtr>(item));
-    if (std::cmp_greater_equal(parameter.slot, Frame::slots))
+    const auto parameter = nb::cast<ParameterPtr>(item);
+    if (const auto* value = dynamic_cast<const Value*>(parameter.get())) {
+      values_.push_back(*value);
+    } else {
+      parameters_.push_back(parameter);
+    }
+    if (std::cmp_greater_equal(parameter->slot, Frame::slots))
       fail<std::logic_error>(name, " has too many parameters");
-    if (parameter.output != Output::none) outputs_.push_back(&parameter);
-    if (parameter.output == Output::returned) ++returned_;
+    if (parameter->output != Output::none) outputs_.push_back(parameter);
+    if (parameter->output == Output::returned) ++returned_;
   }
   std::ranges::sort(outputs_, {}, &Parameter::slot);
   reuses_tuple_ = std::ranges::all_of(outputs_, &Parameter::is_small);
   if (value_type_) ++returned_;
   if (!status_class_.is_none()) success_ = nb::make_tuple(status_class_(0));
+  if (success_.is_valid() && has_status_ && returned_ == 1 && outputs_.size() == 1 && parameters_.size() == 1)
+    answer_ = dynamic_cast<const ScalarCell*>(outputs_[0].get());
+  if (answer_ != nullptr && answer_->argument >= 0) answer_ = nullptr;
 }
 
 void Function::match_arguments(PyObject* const* given, std::size_t count, PyObject* keywords,
@@ -114,13 +138,13 @@ void Function::match_arguments(PyObject* const* given, std::size_t count, PyObje
   }
 }
 
-Word Function::invoke(Frame& frame) const {
+inline Word Function::invoke(const Word* words) const {
   if (address_ == nullptr) [[unlikely]]
     address_ = reinterpret_cast<void*>(nb::cast<Word>(resolve_()));
   void* const address = address_;
-  if (keeps_gil_) return invoker_(address, frame.words.data());
+  if (keeps_gil_) return invoker_(address, words);
   const python::Unlocked unlocked;
-  return invoker_(address, frame.words.data());
+  return invoker_(address, words);
 }
 
 Word Function::repeat_while_asked(Frame& frame, Word result) const {
@@ -129,38 +153,33 @@ Word Function::repeat_while_asked(Frame& frame, Word result) const {
     for (const auto& parameter : parameters_)
       is_asked |= parameter->prepare_again(frame, static_cast<int>(result));
     if (!is_asked) return result;
-    result = invoke(frame);
+    result = invoke(frame.words.data());
   }
   refuse(PyExc_RuntimeError, "the library still asks for more room after ", most_attempts, " attempts");
 }
 
 void Function::fill_outputs(Frame& frame, Word result, PyObject** items) const {
   if (value_type_) *items++ = value_type_->unpack(result).release().ptr();
-  for (const Parameter* parameter : outputs_) {
+  for (const auto& parameter : outputs_) {
     nb::object value = parameter->finish(frame);
     if (parameter->output == Output::returned) *items++ = value.release().ptr();
   }
 }
 
-// As zip() does, this refills the last result if the caller has unpacked and dropped it. Allocating a tuple
-// would be a quarter of the cost of a query.
-nb::object Function::empty_tuple() const {
-  if (!last_tuple_.is_valid() || Py_REFCNT(last_tuple_.ptr()) != 1)
-    return checked(PyTuple_New(1 + returned_));
+inline nb::object Function::reclaim_tuple() const {
+  if (!is_last_tuple_free()) return {};
   nb::object tuple = std::move(last_tuple_);
-  PyObject** items = PySequence_Fast_ITEMS(tuple.ptr());
+  PyObject** items = &PyTuple_GET_ITEM(tuple.ptr(), 0);
   for (Py_ssize_t i = 0; i <= returned_; ++i) Py_CLEAR(items[i]);
-#if PY_VERSION_HEX >= 0x030E0000
-  reinterpret_cast<PyTupleObject*>(tuple.ptr())->ob_hash = -1;
-#endif
+  forget_hash(tuple.ptr());
   return tuple;
 }
 
-nb::object Function::status_tuple(Frame& frame, Word result) const {
+inline nb::object Function::status_tuple(Frame& frame, Word result, nb::object tuple) const {
   const int status = has_status_ ? static_cast<int>(result) : 0;
   if (status == 0 && outputs_.empty() && returned_ == 0) return success_;
-  nb::object tuple = empty_tuple();
-  PyObject** items = PySequence_Fast_ITEMS(tuple.ptr());
+  if (!tuple.is_valid()) tuple = checked(PyTuple_New(1 + returned_));
+  PyObject** items = &PyTuple_GET_ITEM(tuple.ptr(), 0);
   if (status == 0) [[likely]] {
     items[0] = Py_NewRef(PyTuple_GET_ITEM(success_.ptr(), 0));
     fill_outputs(frame, result, items + 1);
@@ -195,28 +214,73 @@ PyObject* Function::call(PyObject* const* given, Py_ssize_t count, PyObject* key
       match_arguments(given, count, keywords, matched);
       given = matched.data();
     }
+    nb::object tuple = reclaim_tuple();
     Frame frame(given);
+    for (const Value& value : values_) {
+      argument = value.argument;
+      value.prepare(frame);
+    }
     for (const auto& parameter : parameters_) {
       argument = parameter->argument;
       parameter->prepare(frame);
     }
     argument = -1;
-    Word result = invoke(frame);
+    Word result = invoke(frame.words.data());
     if (may_repeat_) [[unlikely]]
       result = repeat_while_asked(frame, result);
-    return (success_.is_valid() ? status_tuple(frame, result) : value_or_raise(frame, result))
+    return (success_.is_valid() ? status_tuple(frame, result, std::move(tuple))
+                                : value_or_raise(frame, result))
         .release()
         .ptr();
   } catch (const std::exception& error) {
-    report(error, argument < 0 ? name + "()" : concat(name, "() argument '", argument_names_[argument], "'"));
+    report(error, subject(argument));
     return nullptr;
   }
+}
+
+[[gnu::always_inline]] inline PyObject* Function::query(PyObject* const* given, Py_ssize_t count,
+                                                        PyObject* keywords) const {
+  if (keywords != nullptr || std::cmp_not_equal(count, argument_names_.size())) [[unlikely]]
+    return call(given, count, keywords);
+  std::array<Word, Frame::slots> words;
+  for (const Value& value : values_) {
+    if (!value.type->pack_quickly(given[value.argument], words[value.slot])) [[unlikely]]
+      return call(given, count, keywords);
+  }
+  Word answer = answer_->initial;
+  words[answer_->slot] = word_of(&answer);
+  try {
+    if (const auto status = static_cast<int>(invoke(words.data())); status != 0) [[unlikely]]
+      return nb::make_tuple(status_class_(status), nb::none()).release().ptr();
+    nb::object value = answer_->type->unpack(answer);
+    PyObject* success = PyTuple_GET_ITEM(success_.ptr(), 0);
+    if (!is_last_tuple_free() || PyTuple_GET_ITEM(last_tuple_.ptr(), 0) != success) [[unlikely]] {
+      nb::object tuple = checked(PyTuple_Pack(2, success, value.ptr()));
+      last_tuple_ = tuple;
+      return tuple.release().ptr();
+    }
+    PyObject* tuple = Py_NewRef(last_tuple_.ptr());
+    forget_hash(tuple);
+    Py_SETREF(PyTuple_GET_ITEM(tuple, 1), value.release().ptr());
+    return tuple;
+  } catch (const std::exception& error) {
+    report(error, subject(-1));
+    return nullptr;
+  }
+}
+
+std::string Function::subject(int argument) const {
+  return argument < 0 ? name + "()" : concat(name, "() argument '", argument_names_[argument], "'");
 }
 
 Function*& function_in(PyObject* holder) { return *static_cast<Function**>(PyModule_GetState(holder)); }
 
 PyObject* call_function(PyObject* holder, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
   return function_in(holder)->call(arguments, count, keywords);
+}
+
+PyObject* call_query(PyObject* holder, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
+  return function_in(holder)->query(arguments, count, keywords);
 }
 
 // A built-in whose `self` is a module prints and pickles as a plain function, and gets the interpreter's
@@ -229,8 +293,9 @@ nb::object make_function(nb::handle plan, nb::handle module_name) {
       .m_free = [](void* holder) { delete function_in(static_cast<PyObject*>(holder)); }};
   const nb::object holder = checked(PyModule_Create(&holder_definition));
   Function* function = function_in(holder.ptr()) = new Function(plan);
+  const auto entry = function->is_query() ? call_query : call_function;
   function->definition = {function->name.c_str(),
-                          reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_function)),
+                          reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)),
                           METH_FASTCALL | METH_KEYWORDS, function->doc.c_str()};
   return checked(PyCFunction_NewEx(&function->definition, holder.ptr(), module_name.ptr()));
 }

@@ -61,6 +61,37 @@ using ParameterPtr = std::shared_ptr<Parameter>;
 
 inline Output returned_if(bool is_returned) noexcept { return is_returned ? Output::returned : Output::none; }
 
+// Most functions have only the next two kinds, so a call uses those without virtual calls.
+
+class Value final : public Parameter {
+ public:
+  Value(int slot, int argument, ScalarPtr type) : Parameter(slot, argument), type(std::move(type)) {}
+  void prepare(Frame& frame) const override {
+    Word& word = frame.values[slot];
+    if (!type->pack_quickly(frame.arguments[argument], word))
+      word = type->pack(frame.arguments[argument], frame.keeper);
+    frame.words[slot] = word;
+  }
+
+  const ScalarPtr type;
+};
+
+/// A pointer to a scalar that starts as an argument, if there is one, or else as `initial`.
+class ScalarCell final : public Parameter {
+ public:
+  ScalarCell(int slot, int argument, ScalarPtr type, Word initial, bool is_returned)
+      : Parameter(slot, argument, returned_if(is_returned)), type(std::move(type)), initial(initial) {}
+  void prepare(Frame& frame) const override {
+    frame.values[slot] = argument < 0 ? initial : type->pack(frame.arguments[argument], frame.keeper);
+    frame.words[slot] = word_of(&frame.values[slot]);
+  }
+  nb::object finish(Frame& frame) const override { return type->unpack(frame.values[slot]); }
+  bool is_small() const override { return true; }
+
+  const ScalarPtr type;
+  const Word initial;
+};
+
 void bind_single_parameters(nb::module_& module);
 void bind_array_parameters(nb::module_& module);
 void bind_dependent_parameters(nb::module_& module);

@@ -38,7 +38,7 @@ namespace {
 
 class Integer : public Scalar {
  public:
-  Integer(std::size_t size, bool is_signed) : Scalar(size), range_(Range::of(size, is_signed)) {}
+  Integer(std::size_t size, bool is_signed) : Scalar(size) { range_ = Range::of(size, is_signed); }
 
   Word pack(PyObject* value, Keeper& /*keeper*/) const override { return read_integer(value, range_); }
   nb::object unpack(Word word) const override {
@@ -47,9 +47,6 @@ class Integer : public Scalar {
     return checked(range_.lowest < 0 ? PyLong_FromLongLong(static_cast<long long>(word) >> unused)
                                      : PyLong_FromUnsignedLongLong(word >> unused));
   }
-
- private:
-  Range range_;
 };
 
 class Boolean : public Scalar {
@@ -100,21 +97,25 @@ class Handle : public Scalar {
       return python::handle_value(value);
     if (value == Py_None) return 0;
     if (!PyLong_Check(value) && PyNumber_Check(value) == 0) refuse_type(class_.type->tp_name, value);
-    return read_integer(value, Range::of(size, class_.cell == python::Cell::int32));
+    return read_integer(value, range_);
   }
   nb::object unpack(Word word) const override {
     return checked(python::new_handle(class_.type, class_.cell, word));
   }
-  void store_item(PyObject* value, std::byte* cell, Keeper& /*keeper*/) const override {
-    if (PyObject_TypeCheck(value, family_) == 0) refuse_type(class_.type->tp_name, value);
-    const Word word = python::handle_value(value);
-    copy_scalar(cell, &word, size);
+  void store_items(std::span<PyObject* const> items, std::byte* cells, Keeper& /*keeper*/) const override {
+    for (PyObject* item : items) {
+      if (PyObject_TypeCheck(item, family_) == 0) refuse_type(class_.type->tp_name, item);
+      const Word word = python::handle_value(item);
+      copy_scalar(std::exchange(cells, cells + size), &word, size);
+    }
   }
 
  private:
   explicit Handle(python::HandleClass found)
       : Scalar(found.cell == python::Cell::uint64 ? 8 : 4), class_(found), family_(found.type) {
     if (family_->tp_base->tp_base != &PyBaseObject_Type) family_ = family_->tp_base;
+    quick_class_ = found.type;
+    range_ = Range::of(size, found.cell == python::Cell::int32);
   }
 
   python::HandleClass class_;
@@ -123,13 +124,16 @@ class Handle : public Scalar {
 
 class Address : public Pointer {
  public:
+  Address() noexcept { range_ = address_range; }
   Word pack(PyObject* value, Keeper& keeper) const override { return read_memory(value, keeper).address; }
 };
 
 /// A `const char*`. It reads as str if it takes str.
 class Text : public Pointer {
  public:
-  Text(bool takes_bytes, bool takes_str) : takes_bytes_(takes_bytes), takes_str_(takes_str) {}
+  Text(bool takes_bytes, bool takes_str) : takes_bytes_(takes_bytes), takes_str_(takes_str) {
+    if (takes_bytes) quick_class_ = &PyBytes_Type;
+  }
 
   Word pack(PyObject* value, Keeper& keeper) const override {
     // Both end in a NUL. A call's arguments outlive it, and bytes cannot move.

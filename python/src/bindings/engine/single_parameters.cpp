@@ -11,17 +11,6 @@
 namespace cuspid::bindings {
 namespace {
 
-class Value : public Parameter {
- public:
-  Value(int slot, int argument, ScalarPtr type) : Parameter(slot, argument), type_(std::move(type)) {}
-  void prepare(Frame& frame) const override {
-    frame.words[slot] = frame.values[slot] = type_->pack(frame.arguments[argument], frame.keeper);
-  }
-
- private:
-  ScalarPtr type_;
-};
-
 class Constant : public Parameter {
  public:
   Constant(int slot, Word value) : Parameter(slot, -1), value_(value) {}
@@ -29,23 +18,6 @@ class Constant : public Parameter {
 
  private:
   Word value_;
-};
-
-/// A pointer to a scalar that starts as an argument, if there is one, or else as `initial`.
-class ScalarCell : public Parameter {
- public:
-  ScalarCell(int slot, int argument, ScalarPtr type, Word initial, bool is_returned)
-      : Parameter(slot, argument, returned_if(is_returned)), type_(std::move(type)), initial_(initial) {}
-  void prepare(Frame& frame) const override {
-    frame.values[slot] = argument < 0 ? initial_ : type_->pack(frame.arguments[argument], frame.keeper);
-    frame.words[slot] = word_of(&frame.values[slot]);
-  }
-  nb::object finish(Frame& frame) const override { return type_->unpack(frame.values[slot]); }
-  bool is_small() const override { return true; }
-
- private:
-  ScalarPtr type_;
-  Word initial_;
 };
 
 /// A pointer to the cell of the caller's handle. An int is the address of a cell.
@@ -61,8 +33,8 @@ class HandleCell : public Parameter {
       frame.words[slot] = read_memory(given, frame.keeper).address;
       return;
     }
-    type_->store_item(given, reinterpret_cast<std::byte*>(&frame.values[slot]),
-                      frame.keeper);  // Checks the class.
+    type_->store_items({&given, 1}, reinterpret_cast<std::byte*>(&frame.values[slot]),
+                       frame.keeper);  // Checks the class.
     const python::HandleObject& handle = *python::as_handle(given);
     // A view may be the first cell of an array.
     if (const std::size_t count = count_.in(frame); count > 1 && handle.address == &handle.own) {
@@ -102,7 +74,7 @@ class NewStruct : public Parameter {
  public:
   NewStruct(int slot, StructTypePtr type) : Parameter(slot, -1, Output::returned), type_(std::move(type)) {}
   void prepare(Frame& frame) const override {
-    const nb::object made = type_->make();
+    const nb::object made = last_ = type_->make(std::move(last_));
     frame.keeper.hold(made.ptr());
     frame.values[slot] = word_of(made.ptr());
     frame.words[slot] = word_of(as_struct(made.ptr()).address);
@@ -114,6 +86,7 @@ class NewStruct : public Parameter {
 
  private:
   StructTypePtr type_;
+  mutable nb::object last_;
 };
 
 }  // namespace

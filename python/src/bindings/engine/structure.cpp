@@ -155,7 +155,14 @@ nb::object StructType::load(const std::byte* cell, const Keeper* keeper) const {
   return made;
 }
 
-nb::object StructType::make() const { return new_struct(declared_.get(), size, alignment_); }
+nb::object StructType::make(nb::object spare) const {
+  if (!spare.is_valid() || Py_REFCNT(spare.ptr()) != 1 || !Py_IS_TYPE(spare.ptr(), declared_.get()) ||
+      as_struct(spare.ptr()).keeper != nullptr) {
+    return new_struct(declared_.get(), size, alignment_);
+  }
+  std::memset(as_struct(spare.ptr()).address, 0, size);
+  return spare;
+}
 
 nb::object StructType::view(StructObject& parent, std::byte* cell) const {
   return new_view(declared_.get(), cell, size, &parent.base, parent.is_readonly);

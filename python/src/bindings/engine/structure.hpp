@@ -34,8 +34,8 @@ class StructType : public Type {
   void store(PyObject* value, std::byte* cell, Keeper& keeper) const override;
   [[nodiscard]] nb::object load(const std::byte* cell, const Keeper* keeper) const override;
 
-  /// A zeroed instance.
-  [[nodiscard]] nb::object make() const;
+  /// A zeroed instance. That is `spare`, an earlier one, if nothing else refers to it.
+  [[nodiscard]] nb::object make(nb::object spare = {}) const;
   /// An instance that is the part of `parent` at `cell`.
   [[nodiscard]] nb::object view(StructObject& parent, std::byte* cell) const;
   /// The memory of `value`, once it is known to be an instance whose counts fit its lists.

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "bindings/engine/keeper.hpp"
 #include "bindings/engine/refusal.hpp"
+#include "bindings/handle_object.hpp"
 
 // The conversions between Python and C, shared by arguments, results, fields and the items of arrays.
 
@@ -21,6 +23,34 @@ using Word = std::uint64_t;
 
 inline Word word_of(const void* address) noexcept { return reinterpret_cast<Word>(address); }
 
+/// The values of a C integer type.
+struct Range {
+  std::int64_t lowest;
+  std::uint64_t highest;
+
+  static constexpr Range of(std::size_t size, bool is_signed) noexcept {
+    const std::uint64_t highest = ~std::uint64_t{0} >> (64 - 8 * size + (is_signed ? 1 : 0));
+    return {is_signed ? static_cast<std::int64_t>(~highest) : 0, highest};
+  }
+  [[nodiscard]] constexpr bool holds(std::int64_t value) const noexcept {
+    return value >= lowest && (value < 0 || static_cast<std::uint64_t>(value) <= highest);
+  }
+};
+
+inline constexpr Range address_range = Range::of(sizeof(void*), false);
+
+/// Whether `value` is an int that can be read without a call. If so, `number` is set to it.
+inline bool read_small([[maybe_unused]] PyObject* value, [[maybe_unused]] std::int64_t& number) noexcept {
+#if PY_VERSION_HEX >= 0x030C0000
+  const auto* digits = reinterpret_cast<PyLongObject*>(value);
+  if (PyLong_Check(value) && PyUnstable_Long_IsCompact(digits)) [[likely]] {
+    number = PyUnstable_Long_CompactValue(digits);
+    return true;
+  }
+#endif
+  return false;
+}
+
 class Type {
  public:
   explicit Type(std::size_t size) noexcept : size(size) {}
@@ -29,9 +59,10 @@ class Type {
   virtual void store(PyObject* value, std::byte* cell, Keeper& keeper) const = 0;
   /// A copy of what `cell` holds. `keeper`, if any, owns what the pointers in it point to.
   [[nodiscard]] virtual nb::object load(const std::byte* cell, const Keeper* keeper) const = 0;
-  /// As store(), for an item of a list argument.
-  virtual void store_item(PyObject* value, std::byte* cell, Keeper& keeper) const {
-    store(value, cell, keeper);
+  /// As store(), for the items of a list argument.
+  virtual void store_items(std::span<PyObject* const> items, std::byte* cells, Keeper& keeper) const {
+    // A conversion can run code that changes the list.
+    for (PyObject* item : keeper.hold_all(items)) store(item, std::exchange(cells, cells + size), keeper);
   }
 
   const std::size_t size;
@@ -43,11 +74,27 @@ class Scalar : public Type {
   using Type::Type;
 
   [[nodiscard]] virtual Word pack(PyObject* value, Keeper& keeper) const = 0;
+  /// As pack(), but without a call, for what most arguments of a function are. False for any other value.
+  [[nodiscard]] bool pack_quickly(PyObject* value, Word& word) const noexcept {
+    if (Py_IS_TYPE(value, quick_class_)) {
+      word = quick_class_ == &PyBytes_Type ? word_of(PyBytes_AS_STRING(value)) : python::handle_value(value);
+      return true;
+    }
+    std::int64_t number = 0;
+    if (!read_small(value, number) || !range_.holds(number)) return false;
+    word = number;
+    return true;
+  }
   /// Reads only the first `size` bytes of the word.
   [[nodiscard]] virtual nb::object unpack(Word word) const = 0;
 
   void store(PyObject* value, std::byte* cell, Keeper& keeper) const override;
   [[nodiscard]] nb::object load(const std::byte* cell, const Keeper* keeper) const override;
+
+ protected:
+  PyTypeObject* quick_class_ = nullptr;  ///< A handle class, or bytes for text.
+  /// The ints that are packed as they are. No small int is in this one.
+  Range range_{INT64_MAX, 0};
 };
 
 /// A scalar that may point into the object it was made from.
