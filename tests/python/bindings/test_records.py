@@ -113,10 +113,10 @@ def test_stored_pickles_open():
     assert load(b"cufile", b"cuFileError", b"I5011\nI1\n").cuda_error == 1
     member = b"cbuiltins\ngetattr\n(ccuspid.bindings.nvml\nReturn\nVERROR_TIMEOUT\ntR."
     assert pickle.loads(member) is nvml.Return.ERROR_TIMEOUT
-    record = (
-        b"cbuiltins\ngetattr\n(ccuspid.bindings.nvml\nUtilization\nVfrom_buffer\ntR(C\x08\1\0\0\0\2\0\0\0tR."
-    )
-    assert pickle.loads(record).memory == 2
+    record = b"I%d\nccuspid.bindings.nvml\nUtilization\nC\x08\1\0\0\0\2\0\0\0"
+    assert load(b"_pickles", b"load_records", record % 1).memory == 2
+    with pytest.raises(pickle.UnpicklingError, match="format 2"):
+        load(b"_pickles", b"load_records", record % 2)
 
 
 def test_a_dtype_has_the_c_layout():

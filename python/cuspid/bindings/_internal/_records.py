@@ -172,7 +172,9 @@ class _Records(_engine.Struct):
     def __reduce__(self) -> tuple[object, ...]:
         if any(member.kind == "pointer" for member in self._fields):
             raise TypeError(f"cannot pickle {type(self).__name__}, which points to an array")
-        return type(self).from_buffer, (bytearray(self),)
+        from cuspid.bindings._pickles import load_records
+
+        return load_records, (1, type(self), bytes(self))
 
 
 class Record(_Records):
