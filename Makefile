@@ -20,7 +20,12 @@ CPP_FILES = git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.
 WHEELS = $$(echo $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13)
 WITH_WHEELS = CUDA_PATH=$(WHEELS)
 
-.PHONY: build demo test bench fuzz sanitize coverage check-dist lint tidy format googletest
+# Installs system packages, given their names for dnf and then for apt.
+install = as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	if command -v dnf >/dev/null; then $$as_root dnf install -y $(1); \
+	else $$as_root apt-get update && $$as_root apt-get install -y $(2); fi
+
+.PHONY: build demo test bench fuzz sanitize coverage check-dist reference lint tidy format googletest
 
 build: $(BUILD)/build.ninja
 	$(BIN)/ninja -C $(BUILD) $(TARGETS)
@@ -78,6 +83,12 @@ WAYS ?= wheel sdist git
 check-dist:
 	tests/distribution/check.sh "$$($(PYTHON) -c 'import sys; print(sys._base_executable)')" $(WAYS)
 
+reference: build $(VENV)/requirements-reference.txt $(VENV)/requirements-lint.txt
+	@command -v doxygen >/dev/null || { echo "Installing Doxygen."; $(call install,doxygen,doxygen); }
+	mkdocs build --quiet -f reference/mkdocs.yml -d $(CURDIR)/build/reference
+	doxygen reference/Doxyfile
+	@echo "Open build/reference/index.html."
+
 lint: build $(VENV)/requirements-lint.txt
 	$(CPP_FILES) | xargs clang-format --dry-run -Werror
 	ruff check . && ruff format --check -q .
@@ -95,9 +106,7 @@ format: $(VENV)/requirements-lint.txt
 googletest:
 	@echo '#include <gmock/gmock.h>' | $(CXX) -x c++ -E - >/dev/null 2>&1 || { \
 		echo "Installing GoogleTest, which the C++ tests need."; \
-		as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		if command -v dnf >/dev/null; then $$as_root dnf install -y gtest-devel gmock-devel; \
-		else $$as_root apt-get update && $$as_root apt-get install -y libgtest-dev libgmock-dev; fi; }
+		$(call install,gtest-devel gmock-devel,libgtest-dev libgmock-dev); }
 
 $(BUILD)/build.ninja: | $(BUILD_TOOLS) $(if $(filter ON,$(TESTS)),googletest)
 	$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DCUSPID_TESTS=$(TESTS) \
