@@ -10,21 +10,34 @@ MODULES = """
     cuspid.core.texture cuspid.core.typing cuspid.core.utils cuspid.bindings.utils cuspid.nvtx cuspid.pathfinder
 """.split()
 
+SYSTEM_RESULTS = """\
+# What cuspid.core.system returns
+
+::: cuspid._core.system
+    options:
+      show_root_heading: false
+      show_root_toc_entry: false
+      heading_level: 2
+      filters: ["!^_", "!^(Device|NvlinkInfo)$"]
+"""
+
 
 def on_files(files: Files, config: Any) -> Files:
     for module in MODULES:
-        files.append(File.generated(config, f"{module}.md", content=f"---\ntitle: {module}\n---\n::: {module}"))
+        files.append(
+            File.generated(config, f"{module}.md", content=f"---\ntitle: {module}\n---\n::: {module}")
+        )
+    files.append(File.generated(config, "system-results.md", content=SYSTEM_RESULTS))
     return files
 
 
 class PublicNames(griffe.Extension):
     def on_module_members(self, *, mod: griffe.Module, **_: Any) -> None:
         for name, member in list(mod.members.items()):
-            if isinstance(member, griffe.Attribute) and str(member.value) == f"_core.{name}":
-                mod.set_member(name, griffe.Alias(name, f"cuspid._core.{name}"))
-                mod.members[name].public = True
+            if isinstance(member, griffe.Attribute) and str(member.value).startswith("_core."):
+                mod.set_member(name, griffe.Alias(name, f"cuspid.{member.value}"))
             elif mod.path == "cuspid" and member.is_alias:
-                member.public = True  # It has no `__all__`, which would hide Python's `compile`.
+                member.public = True  # It has no `__all__`.
 
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
         constructor = cls.members.get("__init__")

@@ -21,25 +21,25 @@ class LinkerOptions:
     name: str | None = "<default linker>"
     arch: str | None = None
     max_register_count: int | None = None
-    time: bool | None = None
+    time: bool | None = None  #: Log the time that linking takes.
     verbose: bool | None = None
     link_time_optimization: bool | None = None
-    ptx: bool | None = None
+    ptx: bool | None = None  #: Allow linking to PTX; needs `link_time_optimization`.
     optimization_level: int | None = None
     debug: bool | None = None
-    lineinfo: bool | None = None
-    ftz: bool | None = None
-    prec_div: bool | None = None
-    prec_sqrt: bool | None = None
-    fma: bool | None = None
-    kernels_used: str | Sequence[str] | None = None
-    variables_used: str | Sequence[str] | None = None
+    lineinfo: bool | None = None  #: Keep source lines, for profilers.
+    ftz: bool | None = None  #: Flush denormal floats to zero.
+    prec_div: bool | None = None  #: Round float division as IEEE 754 says.
+    prec_sqrt: bool | None = None  #: Round float square roots as IEEE 754 says.
+    fma: bool | None = None  #: Fuse multiplications and additions.
+    kernels_used: str | Sequence[str] | None = None  #: The kernels to keep; the rest may be removed.
+    variables_used: str | Sequence[str] | None = None  #: The variables to keep; the rest may be removed.
     optimize_unused_variables: bool | None = None
     ptxas_options: str | Sequence[str] | None = None
-    split_compile: int | None = None
+    split_compile: int | None = None  #: Threads for the optimiser; 0 is all cores.
     split_compile_extended: int | None = None
     no_cache: bool | None = None
-    numba_debug: bool | None = None
+    numba_debug: bool | None = None  #: Deprecated, and without effect.
 
     def __post_init__(self) -> None:
         if self.numba_debug is not None:

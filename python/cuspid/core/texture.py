@@ -112,12 +112,12 @@ class TextureObjectOptions:
     filter_mode: FilterModeType | str = FilterModeType.POINT
     read_mode: ReadModeType | str = ReadModeType.ELEMENT_TYPE
     normalized_coords: bool = False  #: Coordinates run from 0 to 1 instead of counting elements.
-    srgb: bool = False
+    srgb: bool = False  #: Convert from sRGB to linear when reading.
     disable_trilinear_optimization: bool = False
     seamless_cubemap: bool = False
     max_anisotropy: int = 0
     mipmap_filter_mode: FilterModeType | str = FilterModeType.POINT
-    mipmap_level_bias: float = 0.0
+    mipmap_level_bias: float = 0.0  #: Added to the level that would be read.
     min_mipmap_level_clamp: float = 0.0
     max_mipmap_level_clamp: float = 0.0  #: Raise it to reach any level but the first.
     border_color: tuple[float, ...] | None = None  #: Four values; None is zeros.
@@ -133,13 +133,13 @@ class ResourceDescriptor:
     """The storage behind a texture or surface. A field that does not apply to its kind is None."""
 
     kind: str  #: "array", "mipmapped_array", "linear" or "pitch2d".
-    source: Any
+    source: Any  #: The array or Buffer.
     format: ArrayFormatType | None = None
     num_channels: int | None = None
     size_bytes: int | None = None
     width: int | None = None
     height: int | None = None
-    pitch_bytes: int | None = None
+    pitch_bytes: int | None = None  #: From the start of one row to the next.
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError("ResourceDescriptor cannot be instantiated directly; use its from_* methods")

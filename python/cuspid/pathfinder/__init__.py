@@ -87,7 +87,7 @@ class LoadedDL:
     abs_path: str | None
     was_already_loaded_from_elsewhere: bool
     _handle_uint: int
-    found_via: str
+    found_via: str  #: The step of the search that found it.
 
 
 @dataclass

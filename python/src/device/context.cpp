@@ -14,7 +14,9 @@ void bind_context(nb::module_& m) {
   };
   type.def_prop_ro("handle", handle, "The CUcontext, or None once closed.")
       .def_prop_ro("is_closed", [](const Context& self) { return self.is_closed(); })
-      .def_prop_ro("is_green", [](Context self) { return !self.is_closed() && self.is_green(); })
+      .def_prop_ro(
+          "is_green", [](Context self) { return !self.is_closed() && self.is_green(); },
+          "Whether it has only a share of the device.")
       .def(
           "create_stream",
           [](Context self, nb::handle options) {

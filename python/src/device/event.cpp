@@ -46,7 +46,9 @@ void bind_event(nb::module_& m) {
       .def("close", &close_handle<Event>, "Give up this reference to the event.")
       .def_prop_ro("is_closed", [](const Event& self) { return self.is_closed(); })
       .def_prop_ro("is_timing_enabled", [](const Event& self) { return self.options().timing_enabled; })
-      .def_prop_ro("is_blocking_sync", [](const Event& self) { return self.options().blocking_sync; })
+      .def_prop_ro(
+          "is_blocking_sync", [](const Event& self) { return self.options().blocking_sync; },
+          "Whether sync() sleeps instead of spinning.")
       .def_prop_ro("is_ipc_enabled", [](const Event& self) { return self.options().ipc_enabled; })
       .def_prop_ro("handle", [](const Event& self) { return make_handle<"CUevent">(address(self.native())); })
       .def_prop_ro(

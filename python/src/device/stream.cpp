@@ -144,8 +144,11 @@ void bind_stream(nb::module_& m) {
       .def_prop_ro("is_closed", [](const Stream& self) { return self.is_closed(); })
       .def_prop_ro("handle",
                    [](const Stream& self) { return make_handle<"CUstream">(address(self.native())); })
-      .def_prop_ro("is_nonblocking", [](Stream self) { return self.is_nonblocking(); })
-      .def_prop_ro("priority", [](Stream self) { return self.priority(); })
+      .def_prop_ro(
+          "is_nonblocking", [](Stream self) { return self.is_nonblocking(); },
+          "Whether it runs independently of the legacy default stream.")
+      .def_prop_ro(
+          "priority", [](Stream self) { return self.priority(); }, "Lower is more urgent.")
       .def_prop_ro("device", [](Stream self) { return device_object(self.device()); })
       .def_prop_ro("context", [](Stream self) { return self.context(); })
       .def("__repr__", &stream_repr);

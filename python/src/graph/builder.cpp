@@ -199,7 +199,9 @@ void bind_graph_builder(nb::module_& m) {
                    })
       .def_prop_ro("is_closed", [](Self self) { return self.builder.is_closed(); })
       .def_prop_ro("is_building", [](Self self) { return with_builder(self, &GraphBuilder::is_building); })
-      .def_prop_ro("is_join_required", [](Self self) { return self.builder.is_join_required(); })
+      .def_prop_ro(
+          "is_join_required", [](Self self) { return self.builder.is_join_required(); },
+          "Whether it came from split() and has yet to be joined.")
       .def_prop_ro("graph_definition",
                    [](Self self) { return with_builder(self, &GraphBuilder::definition); })
       .def("_repr_svg_", [](Self self) {

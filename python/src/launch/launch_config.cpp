@@ -87,16 +87,20 @@ void bind_launch_config(nb::module_& m) {
            "programmatic_stream_serialization"_a.none() = false, "attributes"_a = nb::none())
       .def_prop_rw(
           "grid", [](const LaunchConfig& self) { return to_tuple(self.grid); },
-          [](LaunchConfig& self, nb::handle value) { self.grid = extents_argument(value, "grid"); })
+          [](LaunchConfig& self, nb::handle value) { self.grid = extents_argument(value, "grid"); },
+          "Counts clusters if `cluster` is set, else blocks.")
       .def_prop_rw(
           "cluster", [](const LaunchConfig& self) { return to_tuple(self.cluster); },
-          [](LaunchConfig& self, nb::handle value) { self.cluster = cluster_argument(value); }, may_be_none)
+          [](LaunchConfig& self, nb::handle value) { self.cluster = cluster_argument(value); }, may_be_none,
+          "Blocks in a cluster; needs compute capability 9.0.")
       .def_prop_rw(
           "block", [](const LaunchConfig& self) { return to_tuple(self.block); },
-          [](LaunchConfig& self, nb::handle value) { self.block = extents_argument(value, "block"); })
+          [](LaunchConfig& self, nb::handle value) { self.block = extents_argument(value, "block"); },
+          "Threads in a block.")
       .def_prop_rw(
           "shmem_size", [](const LaunchConfig& self) { return self.shmem_size; },
-          [](LaunchConfig& self, nb::handle value) { self.shmem_size = shmem_argument(value); }, may_be_none)
+          [](LaunchConfig& self, nb::handle value) { self.shmem_size = shmem_argument(value); }, may_be_none,
+          "Bytes of dynamic shared memory for each block.")
       .def_rw("is_cooperative", &LaunchConfig::is_cooperative)
       .def_rw("programmatic_stream_serialization", &LaunchConfig::programmatic_stream_serialization)
       .def_prop_rw(

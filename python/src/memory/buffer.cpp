@@ -84,10 +84,12 @@ void bind_buffer(nb::module_& m) {
       .def_prop_ro("size", &Buffer::size, "In bytes.")
       .def_prop_ro("is_closed", [](const Buffer& self) { return self.is_closed(); })
       .def_prop_ro("memory_resource", &resource_object)
-      .def_prop_ro("owner",
-                   [](const Buffer& self) {
-                     return self.is_closed() ? nb::handle(Py_None) : owned_object(self.owner());
-                   })
+      .def_prop_ro(
+          "owner",
+          [](const Buffer& self) {
+            return self.is_closed() ? nb::handle(Py_None) : owned_object(self.owner());
+          },
+          "The object given to from_handle, which the buffer keeps alive.")
       .def_prop_ro("device_id", [](Buffer self) { return self.device_id(); })
       .def_prop_ro("is_device_accessible", [](Buffer self) { return self.is_device_accessible(); })
       .def_prop_ro("is_host_accessible", [](Buffer self) { return self.is_host_accessible(); })

@@ -64,8 +64,10 @@ void bind_partitions(nb::module_& m) {
         "handle", [](const SMResource& self) { return address(self.native()); },
         "The address of the CUdevResource.")
       .def_prop_ro("sm_count", &SMResource::sm_count)
-      .def_prop_ro("min_partition_size", &SMResource::min_partition_size)
-      .def_prop_ro("coscheduled_alignment", &SMResource::coscheduled_alignment)
+      .def_prop_ro("min_partition_size", &SMResource::min_partition_size,
+                   "The fewest multiprocessors in a set; 0 with a driver before CUDA 13.0.")
+      .def_prop_ro("coscheduled_alignment", &SMResource::coscheduled_alignment,
+                   "How many multiprocessors sit together; 0 with a driver before CUDA 13.0.")
       .def_prop_ro("flags", &SMResource::flags)
       .def("split", &split, "options"_a.none(), nb::kw_only(), "dry_run"_a = false,
            "Return a list of disjoint sets, and what is left. A dry run's results make no context.");

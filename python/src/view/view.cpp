@@ -172,8 +172,10 @@ void bind_view(nb::module_& m) {
       .def_prop_ro("device_id", [](const View& self) { return self.facts().device_id; })
       .def_prop_ro("is_device_accessible", [](const View& self) { return self.is_device_accessible(); })
       .def_prop_ro("readonly", [](const View& self) { return self.facts().is_readonly; })
-      .def_prop_ro("exporting_obj",
-                   [](const View& self) { return self.exporter.is_valid() ? self.exporter : nb::none(); })
+      .def_prop_ro(
+          "exporting_obj",
+          [](const View& self) { return self.exporter.is_valid() ? self.exporter : nb::none(); },
+          "The array that it was made from.")
       .def_prop_ro("_layout", [](const View& self) { return self.layout(); })
       .def("__repr__", &view_repr);
   bind_array(m);

@@ -51,12 +51,13 @@ class VirtualMemoryResourceOptions:
 
     allocation_type: VirtualMemoryAllocationType | str = VirtualMemoryAllocationType.PINNED
     location_type: VirtualMemoryLocationType | str = VirtualMemoryLocationType.DEVICE
+    #: How the memory could be shared with another process.
     handle_type: VirtualMemoryHandleType | str | None = VirtualMemoryHandleType.POSIX_FD
     granularity: VirtualMemoryGranularityType | str = VirtualMemoryGranularityType.RECOMMENDED
-    gpu_direct_rdma: bool = False
-    addr_hint: int | None = 0
-    addr_align: int | None = None
-    peers: Iterable[int] = field(default_factory=tuple)
+    gpu_direct_rdma: bool = False  #: Let network cards reach the memory.
+    addr_hint: int | None = 0  #: A wish for the address.
+    addr_align: int | None = None  #: A power of two.
+    peers: Iterable[int] = field(default_factory=tuple)  #: The other devices that get `peer_access`.
     self_access: VirtualMemoryAccessType | str | None = VirtualMemoryAccessType.READ_WRITE
     peer_access: VirtualMemoryAccessType | str | None = VirtualMemoryAccessType.READ_WRITE
 

@@ -38,11 +38,15 @@ class _Switchable(ExecutableGraphNode):
 
 
 class ExecutableKernelNode(_Switchable):
+    """A kernel launch in a Graph. `update` affects its later launches."""
+
     def update(self, *, config: LaunchConfig, kernel: Kernel, args: Sequence[object]) -> None:
         self._update(config, kernel, args)
 
 
 class ExecutableMemsetNode(_Switchable):
+    """A fill in a Graph. `update` affects its later launches."""
+
     def update(
         self, *, dst: Buffer | SupportsInt, value: object, width: int, height: int = 1, pitch: int = 0
     ) -> None:
@@ -50,27 +54,37 @@ class ExecutableMemsetNode(_Switchable):
 
 
 class ExecutableMemcpyNode(_Switchable):
+    """A copy in a Graph. `update` affects its later launches."""
+
     def update(self, *, dst: Buffer | SupportsInt, src: Buffer | SupportsInt, size: int) -> None:
         self._update(dst, src, size)
 
 
 class ExecutableChildGraphNode(ExecutableGraphNode):
+    """An embedded graph in a Graph. `update` affects its later launches."""
+
     def update(self, child: GraphDefinition) -> None:
         """Take the parameters of `child`, which must have the shape of the embedded graph."""
         self._update(child)
 
 
 class ExecutableEventRecordNode(ExecutableGraphNode):
+    """The record of an event in a Graph. `update` affects its later launches."""
+
     def update(self, event: Event) -> None:
         self._update(event)
 
 
 class ExecutableEventWaitNode(ExecutableGraphNode):
+    """The wait for an event in a Graph. `update` affects its later launches."""
+
     def update(self, event: Event) -> None:
         self._update(event)
 
 
 class ExecutableHostCallbackNode(ExecutableGraphNode):
+    """A host callback in a Graph. `update` affects its later launches."""
+
     def update(self, fn: Callable[..., object], *, user_data: int | bytes | None = None) -> None:
         self._update(fn, user_data)
 

@@ -28,10 +28,10 @@ class MemcpyOverlapMode(StrEnum):
 class CopyOptions:
     """Hints for a copy. A driver before 13.0 ignores them, and refuses `during_api_call`."""
 
-    src_access_order: MemcpySrcAccessOrder | str = "stream"
-    src_location_hint: Device | Host | None = None
-    dst_location_hint: Device | Host | None = None
-    overlap_mode: MemcpyOverlapMode | str = "default"
+    src_access_order: MemcpySrcAccessOrder | str = "stream"  #: When the source may be read.
+    src_location_hint: Device | Host | None = None  #: Where a managed or pageable source probably is.
+    dst_location_hint: Device | Host | None = None  #: The same for the destination.
+    overlap_mode: MemcpyOverlapMode | str = "default"  #: Whether the copy should overlap with kernels.
 
     def __post_init__(self) -> None:
         for name, kind in ("src_access_order", MemcpySrcAccessOrder), ("overlap_mode", MemcpyOverlapMode):
