@@ -5,10 +5,11 @@ from typing import Any
 import griffe
 from mkdocs.structure.files import File, Files
 
-MODULES = """
-    cuspid cuspid.core cuspid.core.checkpoint cuspid.core.graph cuspid.core.system cuspid.core.system.typing
-    cuspid.core.texture cuspid.core.typing cuspid.core.utils cuspid.bindings.utils cuspid.nvtx cuspid.pathfinder
-""".split()
+MODULES = (
+    "cuspid cuspid.core cuspid.core.checkpoint cuspid.core.graph cuspid.core.system "
+    "cuspid.core.system.typing cuspid.core.texture cuspid.core.typing cuspid.core.utils "
+    "cuspid.bindings.utils cuspid.nvtx cuspid.pathfinder"
+)
 
 SYSTEM_RESULTS = """\
 # What cuspid.core.system returns
@@ -23,7 +24,7 @@ SYSTEM_RESULTS = """\
 
 
 def on_files(files: Files, config: Any) -> Files:
-    for module in MODULES:
+    for module in MODULES.split():
         files.append(
             File.generated(config, f"{module}.md", content=f"---\ntitle: {module}\n---\n::: {module}")
         )

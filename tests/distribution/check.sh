@@ -24,7 +24,7 @@ environment() {
 # Sets `made` to a new wheel or sdist.
 package() {
   environment build
-  env/bin/python -m build --quiet "--$1" --outdir "$1" "$checkout"
+  env/bin/python -m build -qq "--$1" --outdir "$1" "$checkout"
   made=$(echo "$work/$1"/*)
   install -D -t "$checkout/dist" "$made"
 }
@@ -39,7 +39,7 @@ build_against_the_package() {
   site=$(env/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
   for project in cmake_project extension; do
     PATH=$work/env/bin:$PATH cmake -G Ninja -S "examples/$project" -B "$project" --log-level=WARNING \
-      --no-warn-unused-cli -DCMAKE_PREFIX_PATH="$site/cuspid;$site/nanobind" -DPython_EXECUTABLE="$work/env/bin/python"
+      -DCMAKE_PREFIX_PATH="$site/cuspid;$site/nanobind" -DPython_EXECUTABLE="$work/env/bin/python"
     env/bin/ninja -C "$project" --quiet
   done
   [ "$(CUSPID_DEVICE=cpu cmake_project/saxpy)" = 5 ]
