@@ -5,6 +5,8 @@
 
 #include <dlpack/dlpack.h>
 
+#include <bit>
+
 #include "cuspid/native/text.hpp"
 #include "cuspid/strided_memory_view.hpp"
 
@@ -38,7 +40,7 @@ inline ArrayFacts facts_of(const DLTensor& tensor, std::uint64_t flags = 0) {
     fail<ExchangeError>("a DLPack tensor needs a shape of 0 to ", StridedLayout::max_rank, " axes, got ",
                         tensor.ndim);
   }
-  const DataType type{static_cast<DataType::Kind>(tensor.dtype.code), tensor.dtype.bits, tensor.dtype.lanes};
+  const auto type = std::bit_cast<DataType>(tensor.dtype);
   if (type.size() == 0 || type.bits * type.lanes % 8 != 0)
     fail<ExchangeError>("Unsupported dtype ", type.name(), ": its elements are not whole bytes");
   const MemorySpace space = space_of(tensor.device.device_type);
@@ -51,12 +53,14 @@ inline ArrayFacts facts_of(const DLTensor& tensor, std::uint64_t flags = 0) {
                            StridedLayout::is_contiguous_c({tensor.shape, rank}, {tensor.strides, rank})};
 }
 
-/// Of a tensor that facts_of() has accepted.
-inline StridedLayout layout_of(const DLTensor& tensor) {
-  const auto rank = static_cast<std::size_t>(tensor.ndim);
-  std::optional<StridedLayout::Numbers> strides;
-  if (tensor.strides != nullptr) strides.emplace(tensor.strides, rank);
-  return {{tensor.shape, rank}, strides, tensor.dtype.bits * tensor.dtype.lanes / 8};
+/// These two take a tensor that facts_of() has accepted.
+inline StridedLayout::Numbers shape_of(const DLTensor& tensor) noexcept {
+  return {tensor.shape, static_cast<std::size_t>(tensor.ndim)};
+}
+
+inline std::optional<StridedLayout::Numbers> strides_of(const DLTensor& tensor) noexcept {
+  if (tensor.strides == nullptr) return std::nullopt;
+  return StridedLayout::Numbers(tensor.strides, static_cast<std::size_t>(tensor.ndim));
 }
 
 inline void check_version(DLPackVersion given) {
@@ -71,7 +75,7 @@ inline StridedMemoryView import_tensor(DLManagedTensorVersioned* tensor) {
   });
   check_version(tensor->version);
   const ArrayFacts facts = facts_of(tensor->dl_tensor, tensor->flags);
-  return {facts, layout_of(tensor->dl_tensor), std::move(owner)};
+  return {facts, shape_of(tensor->dl_tensor), strides_of(tensor->dl_tensor), std::move(owner)};
 }
 
 /// Points into `view`, and owns nothing.

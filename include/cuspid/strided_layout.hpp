@@ -34,7 +34,7 @@ class CUSPID_API StridedLayout {
   static constexpr std::size_t max_rank = 64;
 
   /// Without strides it is in C order. Refuses negative extents, and sizes beyond 2**63 bytes.
-  StridedLayout(Numbers shape, std::optional<Numbers> strides, std::int64_t itemsize,
+  StridedLayout(Numbers shape, const std::optional<Numbers>& strides, std::int64_t itemsize,
                 std::int64_t slice_offset = 0);
   StridedLayout(const Extents& shape, std::int64_t itemsize) : StridedLayout(shape, std::nullopt, itemsize) {}
   static StridedLayout from_byte_strides(Numbers shape, Numbers strides, std::int64_t itemsize);

@@ -12,6 +12,9 @@ class CUSPID_API StridedMemoryView {
  public:
   /// `facts.data` is the address of the first element.
   StridedMemoryView(const ArrayFacts& facts, StridedLayout layout, Owner owner = nullptr);
+  /// As that, for elements of `facts.type`, with the layout made in place.
+  StridedMemoryView(const ArrayFacts& facts, StridedLayout::Numbers shape,
+                    const std::optional<StridedLayout::Numbers>& strides, Owner owner);
   /// Shares in `buffer`. The layout must fit in it, unless it is borrowed memory.
   StridedMemoryView(const Buffer& buffer, StridedLayout layout, DataType type = {}, bool is_readonly = false);
 
@@ -55,6 +58,8 @@ class CUSPID_API StridedMemoryView {
   [[nodiscard]] Argument as_argument() const noexcept { return {facts_, &owner_}; }
 
  private:
+  void complete_facts();
+
   ArrayFacts facts_;
   StridedLayout layout_;
   Owner owner_;

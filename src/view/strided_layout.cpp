@@ -19,7 +19,7 @@ namespace {
 
 }  // namespace
 
-StridedLayout::StridedLayout(Numbers shape, std::optional<Numbers> strides, std::int64_t itemsize,
+StridedLayout::StridedLayout(Numbers shape, const std::optional<Numbers>& strides, std::int64_t itemsize,
                              std::int64_t slice_offset)
     : rank_(shape.size()),
       itemsize_(itemsize),

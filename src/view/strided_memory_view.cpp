@@ -32,6 +32,18 @@ StridedLayout array_layout(const Extents& shape, DataType type, std::size_t item
 
 StridedMemoryView::StridedMemoryView(const ArrayFacts& facts, StridedLayout layout, Owner owner)
     : facts_(facts), layout_(std::move(layout)), owner_(std::move(owner)) {
+  complete_facts();
+}
+
+StridedMemoryView::StridedMemoryView(const ArrayFacts& facts, StridedLayout::Numbers shape,
+                                     const std::optional<StridedLayout::Numbers>& strides, Owner owner)
+    : facts_(facts),
+      layout_(shape, strides, static_cast<std::int64_t>(facts.type.size())),
+      owner_(std::move(owner)) {
+  complete_facts();
+}
+
+void StridedMemoryView::complete_facts() {
   check_itemsize(facts_.type, layout_);
   facts_.is_contiguous = layout_.is_contiguous_c();
   facts_.is_owned_by_buffer = false;

@@ -31,7 +31,14 @@ struct FactoryShortcut {
       const Call call{general, arguments, count, keywords};
       if (!call.is(2) && !call.is(1, keyword))
         return PyObject_Vectorcall(general, arguments, count, keywords);
-      return result_or_null([&] { return wrap(import(arguments[0], arguments[1])); });
+      return result_or_null([&] {
+        // Unlike wrap(), this moves no view, which would take a tenth of the call.
+        nb::object object = nb::inst_alloc(bound_type<View>);
+        if (!object.is_valid()) throw nb::python_error();
+        new (nb::inst_ptr<View>(object)) View(import(arguments[0], arguments[1]));
+        nb::inst_mark_ready(object);
+        return object;
+      });
     };
     static PyMethodDef definition{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)),
                                   METH_FASTCALL | METH_KEYWORDS, doc};

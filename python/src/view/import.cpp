@@ -16,6 +16,7 @@ PyObject* const cuda_interface_name = PyUnicode_InternFromString("__cuda_array_i
 PyObject* const is_neg_name = PyUnicode_InternFromString("is_neg");
 PyObject* const dlpack_name = PyUnicode_InternFromString("__dlpack__");
 PyObject* const dlpack_device_name = PyUnicode_InternFromString("__dlpack_device__");
+PyObject* const no_ordering = PyLong_FromLong(-1);  // CPython has one object for each small int.
 
 /// Looks on the class alone, which takes a few nanoseconds and never raises.
 PyObject* class_attribute(nb::handle object, PyObject* name) noexcept {
@@ -26,19 +27,30 @@ bool has_dlpack(nb::handle array) {
   return class_attribute(array, dlpack_name) != nullptr || nb::hasattr(array, nb::handle(dlpack_name));
 }
 
-/// Null for our own views, which know more than their table tells.
-const DLPackExchangeAPI* exchange_table(nb::handle array) noexcept {
-  PyObject* capsule = class_attribute(array, exchange_table_name);
-  // Checking a capsule's name is slow, and nearly always the same one comes again. It is kept alive.
-  static constinit std::pair<PyObject*, const DLPackExchangeAPI*> last{};
-  if (capsule == nullptr || capsule == last.first) return capsule != nullptr ? last.second : nullptr;
-  if (PyCapsule_IsValid(capsule, "dlpack_exchange_api") == 0) return nullptr;
+/// How an array's class offers DLPack's C table.
+struct Exchange {
+  const DLPackExchangeAPI* table = nullptr;
+  bool is_torch = false;
+};
+
+[[gnu::noinline]] Exchange read_exchange(nb::handle array, PyObject* capsule) noexcept {
+  // Our own views know more than their table tells.
+  if (PyCapsule_IsValid(capsule, "dlpack_exchange_api") == 0 || instance<View>(array) != nullptr) return {};
   auto* header = static_cast<DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
   while (header != nullptr && header->version.major != dlpack::version.major) header = header->prev_api;
-  const auto* table =
-      instance<View>(array) != nullptr ? nullptr : reinterpret_cast<const DLPackExchangeAPI*>(header);
-  Py_XDECREF(std::exchange(last, {Py_NewRef(capsule), table}).first);
-  return table;
+  return {reinterpret_cast<const DLPackExchangeAPI*>(header), class_attribute(array, is_neg_name) != nullptr};
+}
+
+/// Its table is null if the array has none to use.
+[[gnu::always_inline]] inline Exchange exchange_of(nb::handle array) noexcept {
+  PyObject* capsule = class_attribute(array, exchange_table_name);
+  if (capsule == nullptr) return {};
+  // Checking a capsule's name is slow, and nearly always the same one comes again. It is kept alive.
+  static constinit std::pair<PyObject*, Exchange> last{};
+  if (capsule == last.first) return last.second;
+  const Exchange found = read_exchange(array, capsule);
+  Py_XDECREF(std::exchange(last, {Py_NewRef(capsule), found}).first);
+  return found;
 }
 
 /// A capsule runs the producer's deleter, so that it runs with the GIL and never on a driver thread.
@@ -50,34 +62,42 @@ Owner own_tensor(Managed* tensor) {
   }));
 }
 
+View tensor_view(nb::handle array, const DLTensor& tensor, const ArrayFacts& facts, Owner&& owner) {
+  return {{facts, dlpack::shape_of(tensor), dlpack::strides_of(tensor), std::move(owner)}, nb::borrow(array)};
+}
+
 /// A tensor from the C table. Its shape is valid until Python code next runs.
 struct TableTensor {
+  Owner owner;
   DLTensor tensor;
   ArrayFacts facts;
-  Owner owner;
 
   /// `orders` is false if the producer's stream is to be ignored.
-  TableTensor(nb::handle array, const DLPackExchangeAPI& table, bool orders = true) : tensor{} {
-    const bool is_torch = class_attribute(array, is_neg_name) != nullptr;
-    // A torch tensor owns its memory, so holding it is as good as a managed tensor, and cheaper.
-    if (is_torch && table.dltensor_from_py_object_no_sync != nullptr) {
-      if (table.dltensor_from_py_object_no_sync(array.ptr(), &tensor) != 0) throw nb::python_error();
-      facts = dlpack::facts_of(tensor);
-      owner = own(array);
-    } else {
-      DLManagedTensorVersioned* managed = nullptr;
-      if (table.managed_tensor_from_py_object_no_sync(array.ptr(), &managed) != 0) throw nb::python_error();
-      owner = own_tensor(managed);
-      dlpack::check_version(managed->version);
-      tensor = managed->dl_tensor;
-      facts = dlpack::facts_of(tensor, managed->flags);
-    }
-    if (is_torch) refuse_lazy_values(array);
+  [[gnu::always_inline]] TableTensor(nb::handle array, Exchange exchange, bool orders = true)
+      // A torch tensor owns its memory, so holding it is as good as a managed tensor, and cheaper.
+      : owner(exchange.is_torch && exchange.table->dltensor_from_py_object_no_sync != nullptr ? own(array)
+                                                                                              : Owner()),
+        facts(owner ? borrow(array, *exchange.table) : take(array, *exchange.table)) {
+    if (exchange.is_torch) refuse_lazy_values(array);
     if (!orders || facts.space == MemorySpace::host) return;
     void* stream = nullptr;
-    if (table.current_work_stream(tensor.device.device_type, tensor.device.device_id, &stream) != 0)
+    if (exchange.table->current_work_stream(tensor.device.device_type, tensor.device.device_id, &stream) != 0)
       throw nb::python_error();
     facts.producer = static_cast<CUstream_st*>(stream);
+  }
+
+  ArrayFacts borrow(nb::handle array, const DLPackExchangeAPI& table) {
+    if (table.dltensor_from_py_object_no_sync(array.ptr(), &tensor) != 0) throw nb::python_error();
+    return dlpack::facts_of(tensor);
+  }
+
+  ArrayFacts take(nb::handle array, const DLPackExchangeAPI& table) {
+    DLManagedTensorVersioned* managed = nullptr;
+    if (table.managed_tensor_from_py_object_no_sync(array.ptr(), &managed) != 0) throw nb::python_error();
+    owner = own_tensor(managed);
+    dlpack::check_version(managed->version);
+    tensor = managed->dl_tensor;
+    return dlpack::facts_of(tensor, managed->flags);
   }
 
   /// torch conjugates and negates lazily, and its table ignores that. Only `x.conj().imag` gives a negated
@@ -92,9 +112,7 @@ struct TableTensor {
       throw ExchangeError("the tensor has its negative bit set; call resolve_neg() first");
   }
 
-  [[nodiscard]] View view(nb::handle array) && {
-    return {{facts, dlpack::layout_of(tensor), std::move(owner)}, nb::borrow(array)};
-  }
+  [[nodiscard]] View view(nb::handle array) && { return tensor_view(array, tensor, facts, std::move(owner)); }
 };
 
 template <class Managed>
@@ -107,8 +125,8 @@ View consume_capsule(nb::handle array, nb::handle capsule, const char* name, con
     dlpack::check_version(managed->version);
     flags = managed->flags;
   }
-  const ArrayFacts facts = dlpack::facts_of(managed->dl_tensor, flags);
-  return {{facts, dlpack::layout_of(managed->dl_tensor), std::move(owner)}, nb::borrow(array)};
+  return tensor_view(array, managed->dl_tensor, dlpack::facts_of(managed->dl_tensor, flags),
+                     std::move(owner));
 }
 
 MemorySpace dlpack_space(nb::handle array) {
@@ -189,7 +207,8 @@ std::optional<View> view_by_cuda_interface(nb::handle array) {
 }
 
 View foreign_view(nb::handle array, const Stream* stream) {
-  if (const DLPackExchangeAPI* table = exchange_table(array)) return TableTensor(array, *table).view(array);
+  if (const Exchange exchange = exchange_of(array); exchange.table != nullptr)
+    return TableTensor(array, exchange).view(array);
   if (auto view = view_by_cuda_interface(array)) return *std::move(view);
   if (nb::object fields = nb::getattr(array, "__array_interface__", nb::none()); !fields.is_none())
     return ArrayInterface(array, std::move(fields)).host_view();
@@ -203,6 +222,32 @@ View foreign_view(nb::handle array, const Stream* stream) {
   const nb::object memory = nb::steal(PyMemoryView_FromObject(array.ptr()));
   if (!memory.is_valid()) throw nb::python_error();
   return view_from_array_interface((*as_array)(memory));
+}
+
+/// It returns one variable, so that the view is built where its Python object will hold it.
+View view_by_table(nb::handle array, Exchange exchange, nb::handle stream_ptr) {
+  const auto consumer = consumer_argument(stream_ptr);
+  View view = TableTensor(array, exchange, consumer.has_value()).view(array);
+  if (view.facts().space == MemorySpace::device) require_stream(stream_ptr);
+  if (consumer) order_before(view, *consumer);
+  return view;
+}
+
+View view_by_method(nb::handle array, nb::handle stream_ptr) {
+  const auto consumer = consumer_argument(stream_ptr);
+  const auto check_stream = [&](MemorySpace space) {
+    if (space == MemorySpace::host || space == MemorySpace::device) require_stream(stream_ptr);
+  };
+  if (auto view = own_view(array)) {
+    check_stream(view->facts().space);
+    view->exporter = nb::borrow(array);
+    if (consumer) order_before(*view, *consumer);
+    return *std::move(view);
+  }
+  if (!has_dlpack(array)) refuse_exchange(array);
+  const MemorySpace space = dlpack_space(array);
+  check_stream(space);
+  return call_dlpack(array, space, consumer);
 }
 
 }  // namespace
@@ -234,26 +279,10 @@ void order_before(const StridedMemoryView& view, CUstream_st* consumer) {
 }
 
 View view_from_dlpack(nb::handle array, nb::handle stream_ptr) {
-  const auto consumer = consumer_argument(stream_ptr);
-  const auto check_stream = [&](MemorySpace space) {
-    if (space == MemorySpace::host || space == MemorySpace::device) require_stream(stream_ptr);
-  };
-  if (const DLPackExchangeAPI* table = exchange_table(array)) {
-    View view = TableTensor(array, *table, consumer.has_value()).view(array);
-    if (view.facts().space == MemorySpace::device) require_stream(stream_ptr);
-    if (consumer) order_before(view, *consumer);
-    return view;
-  }
-  if (auto view = own_view(array)) {
-    check_stream(view->facts().space);
-    view->exporter = nb::borrow(array);
-    if (consumer) order_before(*view, *consumer);
-    return *std::move(view);
-  }
-  if (!has_dlpack(array)) refuse_exchange(array);
-  const MemorySpace space = dlpack_space(array);
-  check_stream(space);
-  return call_dlpack(array, space, consumer);
+  const Exchange exchange = exchange_of(array);
+  if (exchange.table == nullptr) return view_by_method(array, stream_ptr);
+  if (stream_ptr.is(no_ordering)) return TableTensor(array, exchange, false).view(array);
+  return view_by_table(array, exchange, stream_ptr);
 }
 
 View view_from_cuda_array_interface(nb::handle array, nb::handle stream_ptr) {
@@ -270,7 +299,7 @@ View view_from_array_interface(nb::handle array) {
 }
 
 View view_from_any_interface(nb::handle array, nb::handle stream_ptr) {
-  if (exchange_table(array) != nullptr || has_dlpack(array)) return view_from_dlpack(array, stream_ptr);
+  if (exchange_of(array).table != nullptr || has_dlpack(array)) return view_from_dlpack(array, stream_ptr);
   if (!nb::hasattr(array, nb::handle(cuda_interface_name))) refuse_exchange(array);
   return view_from_cuda_array_interface(array, stream_ptr);
 }
@@ -285,8 +314,8 @@ View view_for_work(nb::handle array, const Stream* stream) {
 }
 
 std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream) {
-  if (const DLPackExchangeAPI* table = exchange_table(array)) {
-    TableTensor tensor(array, *table);
+  if (const Exchange exchange = exchange_of(array); exchange.table != nullptr) {
+    TableTensor tensor(array, exchange);
     tensor.facts.outlives_work = !tensor.facts.producer;
     return {tensor.facts, std::move(tensor.owner)};
   }
