@@ -171,16 +171,20 @@ Buffer CachingMemoryResource::allocate(std::size_t size, const Stream& stream) {
 
 void* CachingMemoryResource::allocate_upstream(std::size_t size, const Stream& stream) {
   const native::HostUnlocked unlocked;
+  // An upstream that rounds up gives more, and a block must be filed under the size that will ask for it.
+  const auto add_block = [&](std::size_t bytes) {
+    return cache_->add(upstream_->allocate(bytes, stream).slice(0, bytes), stream);
+  };
   give_back(cache_->evict(true));
   try {
-    return cache_->add(upstream_->allocate(block_size(size), stream), stream);
+    return add_block(block_size(size));
   } catch (const OutOfMemory&) {
     // A pool can hand out what another stream freed only once that stream has got there.
     for (auto& [memory, last_user] : cache_->evict(false)) {
       memory.close(last_user);
       if (!last_user.is_capturing()) last_user.sync();
     }
-    return cache_->add(upstream_->allocate(size, stream), stream);
+    return add_block(size);
   }
 }
 

@@ -94,6 +94,8 @@ NativeResource caching_resource(nb::handle upstream, nb::handle max_cached_bytes
   const bool is_ours =
       std::string_view(nb::str(upstream.type().attr("__module__")).c_str()).starts_with("cuspid.");
   auto native = is_ours ? native_resource(upstream) : nullptr;
+  // Its `config` lives in the Python object.
+  if (dynamic_cast<VirtualMemoryResource*>(native.get()) != nullptr) native = nullptr;
   return {std::make_shared<CachingMemoryResource>(
       native ? native : adapt_resource(upstream),
       max_cached_bytes.is_none() ? SIZE_MAX : size_argument(max_cached_bytes, "max_cached_bytes"))};

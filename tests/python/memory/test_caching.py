@@ -124,3 +124,22 @@ def test_threads_never_share_a_block(device):
         list(threads.map(work, range(4)))
     assert cache.statistics.used_bytes == 0
     assert cache.statistics.hits > 150
+
+
+def test_an_upstream_that_rounds_sizes_up_still_gives_hits(stream):
+    class Rounding(CountingResource):
+        def allocate(self, size, *, stream):
+            return super().allocate(4096, stream=stream)
+
+    upstream = Rounding()
+    cache = core.CachingMemoryResource(upstream)
+    for _ in range(5):
+        cache.allocate(1000, stream=stream).close()
+    assert (len(upstream.live), cache.statistics.hits) == (1, 4)
+
+
+@pytest.mark.gpu
+def test_a_virtual_upstream_keeps_its_config(device, stream):
+    upstream = core.VirtualMemoryResource(device, {"addr_align": 3})
+    with pytest.raises(ValueError, match="addr_align"):
+        core.CachingMemoryResource(upstream).allocate(8, stream=stream)
