@@ -30,8 +30,8 @@ void* map_allocation(detail::PoolState& pool, const IpcPayload& payload) {
     CUdeviceptr address = 0;
     CUSPID_CU(cuMemPoolImportPointer, &address, pool.handle, &shared);
     void* data = reinterpret_cast<void*>(address);
-    pool.imports.try_emplace(data, payload,
-                             pointer_attribute<std::size_t>(data, CU_POINTER_ATTRIBUTE_RANGE_SIZE));
+    const auto size = pointer_attribute<std::size_t>(data, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+    pool.imports.try_emplace(data, size).first->second.payloads.push_back(payload);
     known = pool.import_addresses.emplace(payload, data).first;
   }
   ++pool.imports.at(known->second).buffers;
@@ -66,7 +66,7 @@ void detail::PoolState::release_import(void* data, const Stream& stream) {
     return shared.last_uses.push_back(stream.record());
   }
   const auto last = imports.extract(found);
-  std::erase_if(import_addresses, [data](const auto& entry) { return entry.second == data; });
+  for (const IpcPayload& payload : last.mapped().payloads) import_addresses.erase(payload);
   for (const Event& use : last.mapped().last_uses) stream.wait(use);
   MemoryPool::free(data, stream);
   std::erase_if(import_frees, [](const Event& freed) { return freed.is_done(); });
@@ -91,7 +91,7 @@ IpcBufferDescriptor MemoryPool::export_buffer(const Buffer& buffer) const {
     const auto found = state_->imports.find(data);
     if (found == state_->imports.end())
       throw std::invalid_argument("the buffer was not imported from this pool");
-    return {found->second.payload, buffer.size(), offset};
+    return {found->second.payloads.front(), buffer.size(), offset};
   }
   CUmemPoolPtrExportData shared{};
   CUSPID_CU(cuMemPoolExportPointer, &shared, detail::device_pointer(data));

@@ -12,8 +12,8 @@ namespace cuspid::detail {
 /// An allocation of another process. The driver maps it once however often it is imported, so only the last
 /// of its buffers may free it.
 struct ImportedAllocation {
-  IpcPayload payload;
   std::size_t size;
+  std::vector<IpcPayload> payloads = {};  ///< Those it was imported by.
   std::size_t buffers = 0;
   std::vector<Event> last_uses = {};  ///< Of the buffers already gone.
 };
