@@ -224,6 +224,14 @@ View foreign_view(nb::handle array, const Stream* stream) {
   return view_from_array_interface((*as_array)(memory));
 }
 
+/// A library that names no stream cannot be made to wait for queued work, so that work keeps its array.
+View kept_during_work(View view) {
+  ArrayFacts facts = view.facts();
+  if (facts.producer) return view;
+  facts.outlives_work = true;
+  return {{facts, view.layout(), view.share()}, view.exporter, view.dtype};
+}
+
 /// It returns one variable, so that the view is built where its Python object will hold it.
 View view_by_table(nb::handle array, Exchange exchange, nb::handle stream_ptr) {
   const auto consumer = consumer_argument(stream_ptr);
@@ -247,7 +255,8 @@ View view_by_method(nb::handle array, nb::handle stream_ptr) {
   if (!has_dlpack(array)) refuse_exchange(array);
   const MemorySpace space = dlpack_space(array);
   check_stream(space);
-  return call_dlpack(array, space, consumer);
+  View view = call_dlpack(array, space, consumer);
+  return consumer ? kept_during_work(std::move(view)) : std::move(view);
 }
 
 }  // namespace
@@ -290,8 +299,9 @@ View view_from_cuda_array_interface(nb::handle array, nb::handle stream_ptr) {
   const auto consumer = consumer_argument(stream_ptr);
   View view = interface.device_view(consumer.has_value());
   require_stream(stream_ptr);
-  if (consumer) order_before(view, *consumer);
-  return view;
+  if (!consumer) return view;
+  order_before(view, *consumer);
+  return kept_during_work(std::move(view));
 }
 
 View view_from_array_interface(nb::handle array) {
@@ -306,11 +316,7 @@ View view_from_any_interface(nb::handle array, nb::handle stream_ptr) {
 
 View view_for_work(nb::handle array, const Stream* stream) {
   if (auto view = own_view(array)) return *std::move(view);
-  View view = foreign_view(array, stream);
-  ArrayFacts facts = view.facts();
-  if (facts.producer) return view;
-  facts.outlives_work = true;
-  return {{facts, view.layout(), view.share()}, view.exporter, view.dtype};
+  return kept_during_work(foreign_view(array, stream));
 }
 
 std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream) {

@@ -178,12 +178,29 @@ def test_the_producer_waits_for_the_launch(twice, device, stream):
     assert host_view(result, "f4").tolist() == [0, 2, 4, 6]
 
 
-def test_an_array_that_names_no_stream_lives_until_the_kernel_has_run(twice, stream):
+def view_by_dlpack(foreign, stream):
+    """As CuPy's arrays are viewed: the capsule keeps the array, and tells no stream."""
+    views = target("core.utils").StridedMemoryView
+    inner = views.from_cuda_array_interface(foreign, -1)
+    producer = SimpleNamespace(__dlpack__=inner.__dlpack__, __dlpack_device__=inner.__dlpack_device__)
+    return views.from_dlpack(producer, stream)
+
+
+@pytest.mark.parametrize(
+    "passed",
+    [
+        lambda x, _: x,
+        lambda x, stream: target("core.utils").StridedMemoryView.from_cuda_array_interface(x, stream),
+        view_by_dlpack,
+    ],
+    ids=["itself", "view by the interface", "view by DLPack"],
+)
+def test_an_array_that_names_no_stream_lives_until_the_kernel_has_run(twice, stream, passed):
     x, y = Foreign(cuspid.to_device(VALUES), None), cuspid.zeros(4, "f4", stream=stream)
     twice(y, y)
     alive = weakref.ref(x)
     with Gate(stream):
-        twice(x, y)
+        twice(passed(x, stream), y)
         del x
         gc.collect()
         assert alive() is not None
