@@ -223,6 +223,9 @@ void Graph::update(const GraphNode& node, const Work& work) const {
   for (const auto& operand : made.operands()) {
     if (operand.owner != nullptr && operand.owner->use_count() != 0) operands.push_back(*operand.owner);
   }
+  // A clone holds what the child uses now, however the child changes later.
+  if (const auto* embed = std::get_if<work::Embed>(&work))
+    operands.push_back(std::make_shared<GraphDefinition>(embed->graph.clone()));
 
   const StateLock lock(graph);
   made.check(CUSPID_CU_STATUS(cuGraphExecNodeSetParams, graph.handle, node.native(), made.params()),

@@ -154,6 +154,21 @@ def test_an_update_drops_old_operands_after_their_launches(stream, kernels, one,
     assert (old.values, new.values) == ([1], [1])
 
 
+def test_an_updated_child_keeps_its_operands(stream, kernels, one, tracked):
+    def child(buffer):
+        return graphs.GraphDefinition().launch(one, kernels.add, buffer, 1).graph
+
+    operand = tracked()
+    node = graphs.GraphDefinition().embed(child(tracked().buffer))
+    graph = node.graph.instantiate()
+    graph[node].update(child(operand.take()))
+    assert operand.is_kept()
+    graph.launch(stream)
+    graph.close()
+    assert operand.is_released()
+    assert operand.values == [1]
+
+
 def test_a_failed_capture_and_a_refused_node_keep_nothing(stream, kernels, one, tracked):
     captured, refused = tracked(), tracked()
     with pytest.raises(KeyError), stream.capture():
