@@ -16,6 +16,11 @@ constinit Imported out_of_memory_error("cuspid._errors", "OutOfMemoryError");
 constexpr int out_of_memory_status = 2;
 PyObject* const native_name = PyUnicode_InternFromString("_native");
 
+void check_resource(nb::handle resource) {
+  if (!nb::isinstance(resource, *resource_base))
+    fail<TypeMismatch>("Expected type MemoryResource, but got ", class_of(resource));
+}
+
 class PythonResource final : public MemoryResource {
  public:
   explicit PythonResource(nb::handle resource) : resource_(own(resource)) {}
@@ -137,8 +142,7 @@ nb::handle device_resource(ThreadDevice& self) {
 }
 
 void set_device_resource(ThreadDevice& self, nb::handle resource) {
-  if (!nb::isinstance(resource, *resource_base))
-    fail<TypeMismatch>("Expected type MemoryResource, but got ", class_of(resource));
+  check_resource(resource);
   self.default_resource = nullptr;
   self.memory_resource = own(resource);
 }
@@ -154,6 +158,7 @@ nb::object device_allocate(ThreadDevice& self, nb::handle size, nb::handle strea
 }  // namespace
 
 std::shared_ptr<MemoryResource> adapt_resource(nb::handle resource) {
+  check_resource(resource);
   return std::make_shared<PythonResource>(resource);
 }
 

@@ -290,3 +290,25 @@ def test_buffers_views_and_exports_may_be_alive_at_exit(device):
         print("done")
     """
     assert output_of(script) == "done"
+
+
+def test_from_handle_refuses_a_resource_of_another_class(device):
+    with pytest.raises(TypeError, match="MemoryResource"):
+        core.Buffer.from_handle(256, 8, mr=1)
+
+
+def test_a_subclass_of_the_legacy_pinned_resource_sees_its_frees(device):
+    freed = []
+
+    class Counting(core.LegacyPinnedMemoryResource):
+        def deallocate(self, ptr, size, *, stream=None):
+            freed.append((int(ptr), size))
+            super().deallocate(ptr, size, stream=stream)
+
+    resource = Counting()
+    buffer = resource.allocate(64)
+    address = int(buffer.handle)
+    assert buffer.memory_resource is resource
+    buffer.close()
+    assert freed == [(address, 64)]
+    assert not core.Buffer.from_handle(address, 64).is_device_accessible

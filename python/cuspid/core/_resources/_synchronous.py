@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, SupportsInt
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsInt
 
 from cuspid import _core
 from cuspid._core import Buffer, Device, Stream
@@ -39,6 +39,22 @@ class LegacyPinnedMemoryResource(SynchronousResource):
     """Page-locked host memory that every device can reach."""
 
     _native = _core.legacy_pinned_resource()  # It has no state, and subclasses need not call __init__.
+    _lent: ClassVar[dict[int, Buffer]] = {}  # What waits for a subclass's `deallocate`, by address.
+
+    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+        """Allocate `size` bytes. The free waits for the work on `stream`."""
+        buffer = super().allocate(size, stream=stream)
+        if type(self).deallocate is LegacyPinnedMemoryResource.deallocate:
+            return buffer
+        self._lent[buffer.handle] = buffer
+        return Buffer.from_handle(buffer.handle, buffer.size, self, stream=stream)
+
+    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream | None = None) -> None:
+        """Wait for the work on `stream`, then free the memory."""
+        if (lent := self._lent.pop(int(ptr), None)) is not None:
+            lent.close(stream)
+        else:
+            super().deallocate(ptr, size, stream=stream)
 
     @property
     def device_id(self) -> int:
