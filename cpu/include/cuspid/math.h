@@ -114,6 +114,13 @@ inline double inverse_erf(double y) {
   return x;
 }
 
+template <class T>
+double length(int count, const T* x) {
+  double result = 0;
+  for (int i = 0; i < count; ++i) result = hypot(result, static_cast<double>(x[i]));
+  return result;
+}
+
 }  // namespace __cuspid
 
 __CUSPID_DERIVED(rsqrt, 1 / sqrt(x))
@@ -138,6 +145,10 @@ inline double norm4d(double x, double y, double z, double w) { return hypot(hypo
 inline float norm4df(float x, float y, float z, float w) { return norm4d(x, y, z, w); }
 inline double rnorm4d(double x, double y, double z, double w) { return 1 / norm4d(x, y, z, w); }
 inline float rnorm4df(float x, float y, float z, float w) { return rnorm4d(x, y, z, w); }
+inline double norm(int count, const double* x) { return __cuspid::length(count, x); }
+inline float normf(int count, const float* x) { return __cuspid::length(count, x); }
+inline double rnorm(int count, const double* x) { return 1 / __cuspid::length(count, x); }
+inline float rnormf(int count, const float* x) { return 1 / __cuspid::length(count, x); }
 inline float fdividef(float x, float y) { return x / y; }
 
 // clang-format off

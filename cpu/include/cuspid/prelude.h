@@ -30,7 +30,7 @@
 #define __maxnreg__(count)
 #define __forceinline__ inline
 #define __inline_hint__
-#define __noinline__ __attribute__((noinline))
+#define __noinline__  // Empty, as it is also written inside __attribute__((...)).
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
 #define __cluster_dims__(...) _Pragma("GCC error \"the CPU device has no clusters; this kernel needs a GPU\"")

@@ -149,19 +149,36 @@ class Rewriter {
     statement_ = {};
   }
 
-  /// Each `name[]` becomes a pointer to the block's dynamic shared memory.
+  /// Whether the rest of the block may have `&name`, as opposed to `&name[i]`.
+  [[nodiscard]] bool takes_address_of(std::size_t name) const {
+    int depth = 0;
+    for (std::size_t i = name + 1; i < tokens_.size() && depth >= 0; ++i) {
+      depth += at(i) == "{" ? 1 : at(i) == "}" ? -1 : 0;
+      if (at(i) != at(name) || at(i + 1) == "[") continue;
+      std::size_t before = i - 1;
+      while (at(before) == "(") --before;
+      if (at(before) == "&") return true;
+    }
+    return false;
+  }
+
+  /// Each `name[]` becomes a reference to the block's dynamic shared memory. In a function it is a pointer
+  /// where that means the same, since `[=]` cannot capture a reference to an array of unknown size.
   void declare_dynamic_shared() {
     const bool is_local = block_depth_ > 0;
     if (is_local) erase(*statement_.extern_keyword, *statement_.extern_keyword);
     replacements_[*statement_.shared_keyword] = is_local ? "" : "__thread";
     for (const std::size_t name : statement_.unsized_arrays) {
-      replacements_[name] = text_of("(*", at(name), ')');
-      erase(name + 1, name + 2);
+      const bool is_pointer = is_local && !takes_address_of(name);
+      replacements_[name] = text_of(is_pointer ? "(*" : "(&", at(name), ')');
+      if (is_pointer) erase(name + 1, name + 2);
       const std::size_t end = find(name, {",", ";"});
       if (end == tokens_.size()) return;
-      replacements_[end] =
-          is_local ? text_of(" = static_cast<decltype(", at(name), ")>(__cuspid_dynamic_shared)", at(end))
-                   : text_of(" __asm__(\"__cuspid_dynamic_shared\")", at(end));
+      const std::string binding =
+          !is_local    ? " __asm__(\"__cuspid_dynamic_shared\")"
+          : is_pointer ? text_of(" = static_cast<decltype(", at(name), ")>(__cuspid_dynamic_shared)")
+                       : text_of(" = *static_cast<decltype(&", at(name), ")>(__cuspid_dynamic_shared)");
+      replacements_[end] = text_of(binding, at(end));
     }
   }
 

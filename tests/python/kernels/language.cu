@@ -56,6 +56,20 @@ template __global__ void instantiated<int>(int*);
 extern __shared__ unsigned char arena[];
 __shared__ int file_scope_total;
 
+__device__ __attribute__((__noinline__)) int* arena_as_ints() { return reinterpret_cast<int*>(&arena); }
+
+KERNEL shared_addresses(int* out) {
+  extern __shared__ char bytes[];
+  reinterpret_cast<int*>(&bytes)[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  out[threadIdx.x] = arena_as_ints()[blockDim.x - 1 - threadIdx.x];
+}
+
+KERNEL lengths(float* x) {
+  const double wide[] = {x[0], x[1]};
+  x[2] = normf(2, x), x[3] = rnormf(2, x), x[4] = norm(2, wide), x[5] = rnorm(2, wide);
+}
+
 KERNEL shared_views(int* out) {
   extern __shared__ __align__(16) int rows[][2];
   if (threadIdx.x == 0) file_scope_total = 0;

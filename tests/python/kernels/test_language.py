@@ -81,6 +81,18 @@ def test_all_dynamic_shared_arrays_are_one_memory_for_each_block(run):
     assert_array_equal(out, 45 + 10 * np.arange(9))
 
 
+def test_the_address_of_a_dynamic_shared_array_is_that_of_its_memory(run):
+    out = np.zeros(64, np.int32)
+    run("shared_addresses", out, block=64, shmem_size=256)
+    assert_array_equal(out, np.arange(64)[::-1])
+
+
+def test_the_length_of_a_vector(run):
+    x = np.float32([3, 4, 0, 0, 0, 0])
+    run("lengths", x)
+    assert x[2:] == pytest.approx([5, 0.2, 5, 0.2])
+
+
 def test_a_device_variable_keeps_its_value_between_launches(run):
     first, second = np.zeros((2, 1), np.int32)
     run("count_launches", first)
