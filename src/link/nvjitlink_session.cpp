@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "compile/flags.hpp"
 #include "cuspid/native/text.hpp"
 #include "link/session.hpp"
@@ -11,11 +13,11 @@ namespace {
 
 class NvJitLinkSession final : public LinkSession {
  public:
-  explicit NvJitLinkSession(const LinkerOptions& options) : makes_ptx_(options.ptx) {
-    const auto flags = options.nvjitlink_flags();
+  explicit NvJitLinkSession(const LinkerOptions& options)
+      : flags_(options.nvjitlink_flags()), makes_ptx_(options.ptx) {
     nvJitLinkHandle link = nullptr;
     const auto status =
-        nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(flags.size()), c_strings(flags).data());
+        nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(flags_.size()), c_strings(flags_).data());
     link_.reset(link);  // After a refused option it exists, and holds the log.
     check(status, link);
   }
@@ -27,7 +29,7 @@ class NvJitLinkSession final : public LinkSession {
                                             NVJITLINK_INPUT_OBJECT, NVJITLINK_INPUT_LIBRARY};
     const std::string& image = input.image();
     CUSPID_NVJITLINK(nvJitLinkAddData, link_.get(), types[static_cast<int>(input.type())], image.c_str(),
-                     image.size(), name.c_str());
+                     image.size(), names_.emplace_back(name).c_str());
   }
 
   std::string complete() override {
@@ -55,6 +57,9 @@ class NvJitLinkSession final : public LinkSession {
       nvJitLinkDestroy_entry(&link);
     }
   };
+  // nvJitLink keeps pointers to text that it is given.
+  std::vector<std::string> flags_;
+  std::deque<std::string> names_;
   std::unique_ptr<nvJitLink, Destroy> link_;
   bool makes_ptx_;
 };
