@@ -30,8 +30,13 @@ std::int64_t integer_argument(nb::handle value, const char* name) {
   return result;
 }
 
+std::int64_t whole_argument(nb::handle value, const char* name) {
+  const bool is_whole_float = PyFloat_Check(value.ptr()) && is_true(value.attr("is_integer")());
+  return integer_argument(is_whole_float ? nb::int_(value) : nb::borrow(value), name);
+}
+
 std::size_t size_argument(nb::handle value, const char* name) {
-  const std::int64_t size = integer_argument(value, name);
+  const std::int64_t size = whole_argument(value, name);
   if (size < 0) fail<std::invalid_argument>(name, " must be >= 0, got ", size);
   return static_cast<std::size_t>(size);
 }

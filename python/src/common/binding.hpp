@@ -47,6 +47,8 @@ std::string class_of(nb::handle object);
 
 /// Takes anything with `__int__` or `__index__` but a float. `name` is for the error message.
 std::int64_t integer_argument(nb::handle value, const char* name);
+/// Also takes a float without a fraction, such as 1e9, as cuda.core does for sizes.
+std::int64_t whole_argument(nb::handle value, const char* name);
 std::size_t size_argument(nb::handle value, const char* name);
 void* pointer_argument(nb::handle value, const char* name);
 bool is_true(nb::handle value);

@@ -31,7 +31,7 @@ nb::object entry_tuple(const std::optional<CacheEntry>& entry) {
 
 std::optional<std::uint64_t> size_cap_argument(nb::handle size) {
   if (size.is_none()) return std::nullopt;
-  const std::int64_t bytes = integer_argument(size, "max_size_bytes");
+  const std::int64_t bytes = whole_argument(size, "max_size_bytes");
   if (bytes <= 0) fail<std::invalid_argument>("max_size_bytes must be positive or None, got ", bytes);
   return bytes;
 }

@@ -28,6 +28,7 @@ struct FieldReader {
   }
   template <class T>
   void operator()(std::optional<T>& field) const {
+    if (std::is_same_v<T, std::string> && value.is(Py_False)) return;  // Off, and not a file named False.
     (*this)(field.emplace());
   }
   template <class T>

@@ -36,6 +36,7 @@ nb::object record_given_event(const Call& call) {
 }
 
 void wait_for(Stream self, nb::handle event_or_stream) {
+  if (event_or_stream.is_none()) return static_cast<void>(self.checked_native());  // As in cuda.core.
   if (const Event* event = instance<Event>(event_or_stream)) {
     const Event held = *event;
     return unlocked([&] { self.wait(held); });
@@ -53,6 +54,12 @@ void wait_for(Stream self, nb::handle event_or_stream) {
 void close_stream(nb::pointer_and_handle<Stream> self) {
   // The whole process shares these two objects.
   if (!self.h.is(legacy_stream_object) && !self.h.is(per_thread_stream_object)) close_handle(*self.p);
+}
+
+/// Asking the driver about a borrowed stream may wait behind a callback that needs the GIL.
+Context context_of(Stream self) {
+  if (self.has_own_context() || self.is_default()) return self.context();
+  return unlocked([&] { return self.context(); });
 }
 
 std::string stream_repr(Stream self) {
@@ -145,12 +152,13 @@ void bind_stream(nb::module_& m) {
       .def_prop_ro("handle",
                    [](const Stream& self) { return make_handle<"CUstream">(address(self.native())); })
       .def_prop_ro(
-          "is_nonblocking", [](Stream self) { return self.is_nonblocking(); },
+          "is_nonblocking", [](Stream self) { return unlocked([&] { return self.is_nonblocking(); }); },
           "Whether it runs independently of the legacy default stream.")
       .def_prop_ro(
-          "priority", [](Stream self) { return self.priority(); }, "Lower is more urgent.")
-      .def_prop_ro("device", [](Stream self) { return device_object(self.device()); })
-      .def_prop_ro("context", [](Stream self) { return self.context(); })
+          "priority", [](Stream self) { return unlocked([&] { return self.priority(); }); },
+          "Lower is more urgent.")
+      .def_prop_ro("device", [](Stream self) { return device_object(context_of(self).device()); })
+      .def_prop_ro("context", &context_of)
       .def("__repr__", &stream_repr);
   add_shortcut<record_given_event>(type, "record");
 

@@ -38,6 +38,14 @@ std::optional<Dim3> cluster_argument(nb::handle value) {
   return extents_argument(value, "cluster");
 }
 
+/// cuda.core takes a tuple of NumPy integers in an assignment, though not in the constructor.
+Dim3 assigned_extents(nb::handle value, const char* field) {
+  if (!PyTuple_Check(value.ptr())) return extents_argument(value, field);
+  nb::list extents;
+  for (const nb::handle item : value) extents.append(integer_argument(item, field));
+  return extents_argument(nb::tuple(extents), field);
+}
+
 std::size_t shmem_argument(nb::handle value) {
   return value.is_none() ? 0 : size_argument(value, "LaunchConfig.shmem_size");
 }
@@ -87,7 +95,7 @@ void bind_launch_config(nb::module_& m) {
            "programmatic_stream_serialization"_a.none() = false, "attributes"_a = nb::none())
       .def_prop_rw(
           "grid", [](const LaunchConfig& self) { return to_tuple(self.grid); },
-          [](LaunchConfig& self, nb::handle value) { self.grid = extents_argument(value, "grid"); },
+          [](LaunchConfig& self, nb::handle value) { self.grid = assigned_extents(value, "grid"); },
           "Counts clusters if `cluster` is set, else blocks.")
       .def_prop_rw(
           "cluster", [](const LaunchConfig& self) { return to_tuple(self.cluster); },
@@ -95,14 +103,22 @@ void bind_launch_config(nb::module_& m) {
           "Blocks in a cluster; needs compute capability 9.0.")
       .def_prop_rw(
           "block", [](const LaunchConfig& self) { return to_tuple(self.block); },
-          [](LaunchConfig& self, nb::handle value) { self.block = extents_argument(value, "block"); },
+          [](LaunchConfig& self, nb::handle value) { self.block = assigned_extents(value, "block"); },
           "Threads in a block.")
       .def_prop_rw(
           "shmem_size", [](const LaunchConfig& self) { return self.shmem_size; },
           [](LaunchConfig& self, nb::handle value) { self.shmem_size = shmem_argument(value); }, may_be_none,
           "Bytes of dynamic shared memory for each block.")
-      .def_rw("is_cooperative", &LaunchConfig::is_cooperative)
-      .def_rw("programmatic_stream_serialization", &LaunchConfig::programmatic_stream_serialization)
+      .def_prop_rw(
+          "is_cooperative", [](const LaunchConfig& self) { return self.is_cooperative; },
+          [](LaunchConfig& self, nb::handle value) { self.is_cooperative = is_true(value); }, may_be_none)
+      .def_prop_rw(
+          "programmatic_stream_serialization",
+          [](const LaunchConfig& self) { return self.programmatic_stream_serialization; },
+          [](LaunchConfig& self, nb::handle value) {
+            self.programmatic_stream_serialization = is_true(value);
+          },
+          may_be_none)
       .def_prop_rw(
           "attributes", [](const LaunchConfig& self) { return launch_attributes_object(self.attributes); },
           [](LaunchConfig& self, nb::handle value) {

@@ -178,3 +178,10 @@ class TestOnDisk:
         with ThreadPoolExecutor(3) as pool:
             assert list(pool.map(output_of, [script] * 3)) == [""] * 3
         assert len(utils.FileStreamProgramCache(tmp_path)) == 20
+
+
+def test_a_folder_is_made_at_once_and_a_cap_may_be_a_whole_float(tmp_path):
+    cache = utils.FileStreamProgramCache(tmp_path / "new", max_size_bytes=1e3)
+    assert (tmp_path / "new").is_dir()
+    cache["small"], cache["large"] = bytes(1000), bytes(1001)
+    assert cache.get("large") is None

@@ -94,3 +94,10 @@ def test_bad_options_are_named(options, backend, error, words):
 
 def test_the_arch_defaults_to_the_current_devices(device):
     assert repr(core.ProgramOptions()) == f"ProgramOptions(name='default_program', arch='sm_{device.arch}')"
+
+
+@pytest.mark.cuspid_only
+def test_false_turns_off_an_option_that_names_a_file():
+    assert core.ProgramOptions(arch="sm_80", time=False, create_pch=False).as_bytes("nvrtc") == [
+        b"-arch=sm_80"
+    ]

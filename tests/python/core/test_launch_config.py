@@ -39,6 +39,19 @@ def test_extents_are_padded_to_three():
     assert repr(config).startswith("LaunchConfig(grid=(3, 1, 1), cluster=None, block=(4, 5, 1), shmem_size=0")
 
 
+def test_fields_take_what_arithmetic_gives():
+    config = core.LaunchConfig(grid=1, block=1, shmem_size=64 / 2)
+    config.grid = config.block = (np.int64(2), 1, 1)
+    config.is_cooperative, config.programmatic_stream_serialization = 0, np.True_
+    assert config == core.LaunchConfig(grid=2, block=2, shmem_size=32, programmatic_stream_serialization=True)
+
+
+@pytest.mark.cuspid_only
+def test_a_size_with_a_fraction_is_refused():
+    with pytest.raises(TypeError, match="shmem_size must be an integer"):
+        core.LaunchConfig(grid=1, block=1, shmem_size=0.5)
+
+
 def test_configs_compare_by_their_fields():
     config = core.LaunchConfig(grid=2, block=8)
     same = core.LaunchConfig(block=(8, 1), grid=(2,))

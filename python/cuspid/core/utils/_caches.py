@@ -129,6 +129,8 @@ class FileStreamProgramCache(_BuiltInCache):
         self, path: str | os.PathLike[str] | None = None, *, max_size_bytes: int | None = None
     ) -> None:
         self._store = _core.DiskCache(path, max_size_bytes)
+        with contextlib.suppress(OSError):  # As in cuda.core, the folder is there before the first entry.
+            os.makedirs(self._store.folder, mode=0o700, exist_ok=True)
 
 
 class _SplitStore:
