@@ -78,6 +78,16 @@ void read_header_name(std::string_view text, IncludeScan& scan) {
 
 }  // namespace
 
+bool has_cr_line_ends(std::string_view text) {
+  return text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos;
+}
+
+std::string plain_text(std::string_view text) {
+  std::string plain(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  if (has_cr_line_ends(plain)) std::ranges::replace(plain, '\r', '\n');
+  return plain;
+}
+
 IncludeScan scan_includes(std::string_view source) {
   const std::string spliced = splice_lines(source);
   const std::string_view text = spliced;

@@ -19,6 +19,12 @@ struct IncludeScan {
   bool is_incomplete = false;
 };
 
+/// Whether lines end in a carriage return alone. NVRTC takes such text for one line.
+bool has_cr_line_ends(std::string_view text);
+
+/// Text as NVRTC needs it: without a byte-order mark, and with line feeds if it has_cr_line_ends().
+std::string plain_text(std::string_view text);
+
 /// Every file that C++ text can name in #include, #embed or __has_include. It evaluates nothing and skips no
 /// comment or string, so it may list too much but never too little. Takes linear time on any bytes.
 IncludeScan scan_includes(std::string_view source);

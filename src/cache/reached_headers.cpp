@@ -7,6 +7,7 @@
 #include "cache/include_scan.hpp"
 #include "cache/sha256.hpp"
 #include "compile/toolkit_headers.hpp"
+#include "cuspid/native/symbols.hpp"
 #include "cuspid/native/text.hpp"
 #include "cuspid/toolchain.hpp"
 #include "os/files.hpp"
@@ -36,7 +37,8 @@ bool is_system_header(const fs::directory_entry& entry) {
 /// order of search, at worst for a needless miss.
 class HeaderWalk {
  public:
-  explicit HeaderWalk(const ProgramOptions& options) : options_(options) {
+  HeaderWalk(fs::path source_folder, const ProgramOptions& options)
+      : source_folder_(std::move(source_folder)), options_(options) {
     for (const fs::path folder : options.include_path) {
       (is_toolkit_folder(folder) ? toolkit_folders_ : user_folders_).push_back(folder);
     }
@@ -44,19 +46,40 @@ class HeaderWalk {
     toolkit_folders_.insert(toolkit_folders_.end(), installed.begin(), installed.end());
   }
 
-  ReachedHeaders run(std::string_view source, const fs::path& source_folder) && {
-    for (const auto& name : options_.pre_include) follow({name, true}, "");
-    for (const auto& macro : options_.define_macro) read_text(macro, source_folder);
-    read_text(source, source_folder);
-    for (const auto& [name, text] : options_.headers) read_text(text, fs::path(name).parent_path());
-    read_pending();
+  ReachedHeaders fingerprint(std::string_view source) && {
+    hashes_contents_ = true;
+    read_program(source);
     if (reaches_toolkit_) follow_toolkit();
     result_.digest = hash_.digest();
-    std::erase_if(result_.resolved, [](const auto& item) { return item.second.empty(); });
     return std::move(result_);
   }
 
+  std::map<std::string, fs::path> repairs(std::string_view source) && {
+    read_program(source);
+    std::map<std::string, fs::path> repairs;
+    for (const auto& [spelling, files] : resolved_) {
+      for (const fs::path& file : files) {
+        if (!not_plain_.contains(file)) continue;
+        if (files.size() == 1) {
+          repairs.emplace(spelling, file);
+        } else if (has_cr_line_ends(os::read_file(file))) {
+          fail<std::invalid_argument>("the lines of ", file.native(), " end in CR alone, and '", spelling,
+                                      "' names another header too; save it with LF or CRLF line ends");
+        }
+      }
+    }
+    return repairs;
+  }
+
  private:
+  void read_program(std::string_view source) {
+    for (const auto& name : options_.pre_include) follow({name, true}, "");
+    for (const auto& macro : options_.define_macro) read_text(macro, source_folder_);
+    read_text(source, source_folder_);
+    for (const auto& [name, text] : options_.headers) read_text(text, fs::path(name).parent_path());
+    read_pending();
+  }
+
   void read_text(std::string_view text, const fs::path& folder) {
     const IncludeScan scan = scan_includes(text);
     if (scan.is_incomplete) result_.is_complete = false;
@@ -71,10 +94,10 @@ class HeaderWalk {
     };
     if (include.is_quoted || fs::path(include.name).is_absolute()) try_folder(includer_folder);
     std::ranges::for_each(user_folders_, try_folder);
-    if (const auto [known, is_new] = result_.resolved.emplace(include.name, first);
-        !is_new && !is_same(known->second, first)) {
-      known->second.clear();
-    }
+    resolved_[include.name].insert(first.empty() ? first : in_real_folder(first));
+    // The CPU device looks there from any header.
+    if (include.is_quoted && native::backend() == native::Backend::cpu)
+      add_file(source_folder_ / include.name);
     for (const fs::path& folder : toolkit_folders_) {
       if (!os::file_status(folder / include.name)) continue;
       hash_.add_field(os::file_stamp(folder / include.name));
@@ -84,24 +107,24 @@ class HeaderWalk {
     if (options_.use_bundled_headers && first.empty() && !user_folders_.empty()) result_.is_complete = false;
   }
 
-  static bool is_same(const fs::path& a, const fs::path& b) {
-    std::error_code missing;
-    return fs::equivalent(a, b, missing);
+  /// A linked file seeks its own includes beside the link. Real folders keep "../a/x.h" from recurring
+  /// forever. Empty if the folder is gone.
+  static fs::path in_real_folder(const fs::path& file) {
+    std::error_code error;
+    const fs::path folder = fs::canonical(file.parent_path() / ".", error);
+    return error ? fs::path() : folder / file.filename();
   }
 
   /// Whether there is such a file.
   bool add_file(const fs::path& path) {
     const auto status = os::file_status(path);
     if (!status || status->is_directory) return false;
-    // A linked file seeks its own includes beside the link. Real folders keep "../a/x.h" from recurring
-    // forever.
-    std::error_code error;
-    const fs::path real = fs::canonical(path.parent_path() / ".", error) / path.filename();
+    const fs::path real = in_real_folder(path);
     const auto [known, is_new] = ordinals_.emplace(real, ordinals_.size());
     hash_.add_field(path.native()).add_field(std::to_string(known->second));
     if (!is_new) return true;
     bytes_ += status->size;
-    if (error || !status->is_regular || bytes_ > most_header_bytes) {
+    if (real.empty() || !status->is_regular || bytes_ > most_header_bytes) {
       result_.is_complete = false;
     } else {
       result_.witness += concat(status->changed.time_since_epoch().count(), ' ');
@@ -114,8 +137,10 @@ class HeaderWalk {
     for (; !pending_.empty(); pending_.pop_front()) {
       try {
         const std::string text = os::read_file(pending_.front());
-        hash_.add_field(text);
-        read_text(text, pending_.front().parent_path());
+        if (hashes_contents_) hash_.add_field(text);
+        const std::string plain = plain_text(text);
+        if (plain != text) not_plain_.insert(in_real_folder(pending_.front()));
+        read_text(plain, pending_.front().parent_path());
       } catch (const fs::filesystem_error&) {
         result_.is_complete = false;
       }
@@ -154,12 +179,16 @@ class HeaderWalk {
     return files;
   }
 
+  fs::path source_folder_;
   const ProgramOptions& options_;
+  bool hashes_contents_ = false;
   std::vector<fs::path> user_folders_;
   std::vector<fs::path> toolkit_folders_;
 
   std::set<std::pair<std::string, std::string>> followed_;
   std::map<fs::path, std::size_t> ordinals_;
+  std::map<std::string, std::set<fs::path>> resolved_;  // An empty path stands for none of the user's.
+  std::set<fs::path> not_plain_;
   std::deque<fs::path> pending_;
   std::uint64_t bytes_ = 0;
   bool reaches_toolkit_ = false;
@@ -171,7 +200,12 @@ class HeaderWalk {
 
 ReachedHeaders reach_headers(std::string_view source, const fs::path& source_folder,
                              const ProgramOptions& options) {
-  return HeaderWalk(options).run(source, source_folder);
+  return HeaderWalk(source_folder, options).fingerprint(source);
+}
+
+std::map<std::string, fs::path> headers_to_repair(std::string_view source, const fs::path& source_folder,
+                                                  const ProgramOptions& options) {
+  return HeaderWalk(source_folder, options).repairs(source);
 }
 
 }  // namespace cuspid::detail

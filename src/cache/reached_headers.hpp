@@ -18,14 +18,17 @@ struct ReachedHeaders {
   std::string digest;
   /// Differs if one of them was written in between, even to the same contents.
   std::string witness;
-
-  /// For each spelling in an #include, the user's file that it reads, if that is the same one everywhere.
-  std::map<std::string, std::filesystem::path> resolved;
 };
 
 /// `source_folder` is where quoted names in `source` are sought first. The user's headers are read whole.
 /// Those of an installed toolkit count by their size and time, as CUB alone reaches hundreds.
 ReachedHeaders reach_headers(std::string_view source, const std::filesystem::path& source_folder,
                              const ProgramOptions& options);
+
+/// The user's headers that are not plain_text(), by their spelling in an #include. A spelling that leads to
+/// several files is left out; that throws std::invalid_argument if NVRTC would misread one without an error.
+std::map<std::string, std::filesystem::path> headers_to_repair(std::string_view source,
+                                                               const std::filesystem::path& source_folder,
+                                                               const ProgramOptions& options);
 
 }  // namespace cuspid::detail

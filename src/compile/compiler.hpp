@@ -40,7 +40,7 @@ std::shared_ptr<ProgramState> make_cxx_program(std::string_view source, ProgramO
 std::shared_ptr<ProgramState> make_ptx_program(std::string_view source, ProgramOptions options);
 std::shared_ptr<ProgramState> make_nvvm_program(std::string_view source, ProgramOptions options);
 
-/// Drops a byte-order mark, and throws std::invalid_argument for a NUL. `what` names the text.
+/// As plain_text(), and throws std::invalid_argument for a NUL. `what` names the text.
 std::string clean_text(std::string_view text, std::string_view what);
 
 /// Throws std::invalid_argument unless `target` is one of `targets`.

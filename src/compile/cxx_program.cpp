@@ -25,8 +25,6 @@ namespace fs = std::filesystem;
 using NvrtcProgram = std::shared_ptr<_nvrtcProgram>;
 using Headers = decltype(ProgramOptions::headers);
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 std::string compile_log(const NvrtcProgram& program) {
   return read_output(program.get(), nvrtcGetProgramLogSize_entry, nvrtcGetProgramLog_entry)
       .value_or("")
@@ -44,8 +42,7 @@ std::string advice_for(const std::string& log) {
   if (log.find("open source file") == std::string::npos) return {};
   const std::string missing = missing_headers_advice();
   return "\nHeaders are sought among `headers`, beside the file that names them, in include_path and in the "
-         "CUDA "
-         "toolkit. NVRTC has no host library: write <cuda/std/cstdint> for <cstdint>, and so on. " +
+         "CUDA toolkit. NVRTC has no host library: write <cuda/std/cstdint> for <cstdint>, and so on. " +
          missing;
 }
 
@@ -67,8 +64,7 @@ class CxxProgram final : public ProgramState {
     if ((options.debug || options.lineinfo) && options.name == ProgramOptions().name) {
       try {
         source_for_debugger_.emplace(options.name + ".cu", source);
-      } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): the debugger only loses its
-                                               // listing.
+      } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): it costs the listing only.
       }
     }
     const CompilerUse use;
@@ -109,7 +105,7 @@ class CxxProgram final : public ProgramState {
     // Debug information holds absolute paths.
     std::error_code removed;
     hash.add_field(options.debug || options.lineinfo ? fs::current_path(removed).native() : "");
-    const ReachedHeaders reached = reach();
+    const ReachedHeaders reached = reach_headers(source, source_folder(), with_source_folder());
     hash.add_field(reached.digest);
     for (const auto& [name, text] : options.headers) hash.add_field(name).add_field(text);
 
@@ -124,8 +120,9 @@ class CxxProgram final : public ProgramState {
 
   ObjectCode compile(const CompileOptions& request) override {
     const CompilerUse use;
-    NvrtcProgram program = run(request, options.headers);
-    if (options.pch || options.create_pch) program = finish_pch(request, std::move(program));
+    const Headers headers = headers_in_memory();
+    NvrtcProgram program = run(request, headers);
+    if (options.pch || options.create_pch) program = finish_pch(request, headers, std::move(program));
 
     std::string image = compiled_image(program.get(), request.target);
     if (image.size() <= 1 && !options.fdevice_syntax_only) {
@@ -152,9 +149,7 @@ class CxxProgram final : public ProgramState {
     return effective;
   }
 
-  [[nodiscard]] ReachedHeaders reach() const {
-    return reach_headers(source, fs::path(options.name).parent_path(), with_source_folder());
-  }
+  [[nodiscard]] fs::path source_folder() const { return fs::path(options.name).parent_path(); }
 
   /// The target decides on link-time optimisation, as NVRTC gives either LTO-IR or the other outputs.
   [[nodiscard]] std::vector<std::string> flags(CodeType target) const {
@@ -199,34 +194,29 @@ class CxxProgram final : public ProgramState {
     }
     if (status == NVRTC_SUCCESS) return program;
     const std::string log = compile_log(program);
-    if (log.find(byte_order_mark) != std::string::npos) {
-      if (const Headers repaired = without_byte_order_marks(); repaired.size() > headers.size())
-        return run(request, repaired);
-    }
     throw_nvrtc_error(status, "compilation log:\n\n" + log + advice_for(log));
   }
 
-  /// NVRTC rejects a byte-order mark in a file, so such headers are handed over in memory. Each goes under
-  /// its real path, which keeps its own includes and its messages right, and its spelling leads there.
-  [[nodiscard]] Headers without_byte_order_marks() const {
+  /// NVRTC rejects a file with a byte-order mark and misreads one with CR line ends, so these join the user's
+  /// texts. Each goes under its real path, which keeps its own includes and its messages right, and its
+  /// spelling leads there.
+  [[nodiscard]] Headers headers_in_memory() const {
     Headers headers = options.headers;
-    for (const auto& [spelling, file] : reach().resolved) {
-      const std::string text = os::read_file(file);
-      if (!text.starts_with(byte_order_mark)) continue;
-      const std::string real = fs::canonical(file.parent_path() / ".") / file.filename();
-      headers.emplace(real, clean_text(text, real));
-      headers.emplace(spelling, concat("#include \"", real, "\"\n"));
+    if (native::backend() == native::Backend::cpu) return headers;  // The host compiler reads both.
+    for (const auto& [spelling, file] : headers_to_repair(source, source_folder(), with_source_folder())) {
+      headers.emplace(file, clean_text(os::read_file(file), file.native()));
+      headers.emplace(spelling, concat("#include \"", file.native(), "\"\n"));
     }
     return headers;
   }
 
-  NvrtcProgram finish_pch(const CompileOptions& request, NvrtcProgram program) {
+  NvrtcProgram finish_pch(const CompileOptions& request, const Headers& headers, NvrtcProgram program) {
     nvrtcResult status = CUSPID_NVRTC_STATUS(nvrtcGetPCHCreateStatus, program.get());
     if (status == NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED) {
       std::size_t needed = 0;
       CUSPID_NVRTC(nvrtcGetPCHHeapSizeRequired, program.get(), &needed);
       CUSPID_NVRTC(nvrtcSetPCHHeapSize, needed);
-      program = run(request, options.headers);
+      program = run(request, headers);
       status = CUSPID_NVRTC_STATUS(nvrtcGetPCHCreateStatus, program.get());
     }
     const std::scoped_lock lock(mutex_);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cache/entry_format.hpp"
+#include "cache/include_scan.hpp"
 #include "compile/compiler.hpp"
 #include "compile/flags.hpp"
 #include "cuspid/native/text.hpp"
@@ -72,13 +73,13 @@ ObjectCode compile_through_cache(ProgramState& program, const CompileOptions& re
 }  // namespace
 
 std::string detail::clean_text(std::string_view text, std::string_view what) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (const auto nul = text.find('\0'); nul != std::string_view::npos) {
+  std::string plain = plain_text(text);
+  if (const auto nul = std::ranges::find(plain, '\0'); nul != plain.end()) {
     fail<std::invalid_argument>(what, " has a NUL character in line ",
-                                1 + std::count(text.begin(), text.begin() + nul, '\n'),
+                                1 + std::count(plain.begin(), nul, '\n'),
                                 ", where the compiler would stop reading");
   }
-  return std::string(text);
+  return plain;
 }
 
 void detail::require_target(CodeType target, const char* language, std::initializer_list<CodeType> targets) {

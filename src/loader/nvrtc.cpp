@@ -46,13 +46,13 @@ std::string detail::kernel_declarations(nvrtcProgram program) {
 }
 
 std::string detail::nvrtc_identity() {
-  if (native::backend() == native::Backend::cpu) {
-    return reinterpret_cast<const char* (*)()>(native::nvrtc_symbol("cuspidCpuCompilerIdentity"))();
-  }
+  const bool is_cpu = native::backend() == native::Backend::cpu;
   // Patch releases share a version. The stamp is taken once, as the loaded file stays when it is replaced.
-  static const auto& identity =
-      *new std::string(nvrtc_version().str() + os::file_stamp(native::load_library("nvrtc").path));
-  return identity;
+  static const auto& library =
+      *new std::string(nvrtc_version().str() + os::file_stamp(is_cpu ? os::library_path(cpu_library())
+                                                                     : native::load_library("nvrtc").path));
+  if (!is_cpu) return library;
+  return library + reinterpret_cast<const char* (*)()>(native::nvrtc_symbol("cuspidCpuCompilerIdentity"))();
 }
 
 }  // namespace cuspid

@@ -1,7 +1,6 @@
 #include "compiler/build.hpp"
 
 #include <cuda.h>
-#include <sys/utsname.h>
 
 #include <filesystem>
 
@@ -121,13 +120,6 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
                           workspace.path("kernels.o"), "-lgcc", "-lm", "-lc"});
   products.image = make_image({inventory.locate_in(shared_object), shared_object});
   return products;
-}
-
-std::string compiler_identity() {
-  utsname system{};
-  uname(&system);
-  return text_of("CPU device on ", system.machine, ", image format ", image_format, ", headers ",
-                 own_headers_checksum(), ", ", HostCompiler::get().version());
 }
 
 }  // namespace cuspid::cpu

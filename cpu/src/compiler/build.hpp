@@ -21,7 +21,4 @@ int compiler_version() noexcept;
 /// BuildError.
 BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log);
 
-/// Differs whenever equal programs and options may give different images.
-std::string compiler_identity();
-
 }  // namespace cuspid::cpu

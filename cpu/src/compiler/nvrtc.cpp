@@ -8,6 +8,7 @@
 
 #include "compiler/build.hpp"
 #include "compiler/build_error.hpp"
+#include "compiler/host_compiler.hpp"
 
 struct _nvrtcProgram {
   cuspid::cpu::ProgramSources sources;
@@ -226,8 +227,7 @@ CUSPID_EXPORT const char* cuspidCpuDeclarations(nvrtcProgram program) {
 
 /// Text for cache keys. Empty if there is no host compiler, which the next compilation explains.
 CUSPID_EXPORT const char* cuspidCpuCompilerIdentity() try {
-  static const std::string& identity = *new std::string(compiler_identity());
-  return identity.c_str();
+  return HostCompiler::get().version().c_str();
 } catch (const std::exception&) {
   return "";
 }

@@ -7,7 +7,6 @@
 
 #include "compiler/build_error.hpp"
 #include "compiler/tokens.hpp"
-#include "execution/image.hpp"
 #include "execution/text.hpp"
 
 namespace cuspid::cpu {
@@ -106,12 +105,6 @@ std::string header_advice() {
       advice += text_of(" <", path, '>');
   }
   return advice;
-}
-
-std::uint32_t own_headers_checksum() {
-  std::string all;
-  for (const auto& [name, text] : own_headers) all.append(name).append(text);
-  return checksum_of(all);
 }
 
 }  // namespace cuspid::cpu

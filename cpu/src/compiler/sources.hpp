@@ -32,6 +32,4 @@ std::string quote_lines(const std::string& diagnostics, const SourceText& source
 /// Says which of the toolkit's headers a program can include.
 std::string header_advice();
 
-std::uint32_t own_headers_checksum();
-
 }  // namespace cuspid::cpu

@@ -232,3 +232,21 @@ def test_the_short_way_works_with_the_cache_off_or_unwritable(project):
     project.cache = utils.FileStreamProgramCache("first/v.h/under a file")
     assert not project.is_hit(ONE)
     assert [path.name for path in project.folder.iterdir()] == ["first"]
+
+
+@pytest.mark.cpu_device
+def test_a_header_that_only_the_cpu_device_finds_beside_the_source_is_followed(project):
+    project.write("first/outer.h", '#include "value.h"')
+    for value in (1, 2):
+        project.write("source/value.h", f"#define VALUE {value}")
+        assert [project.is_hit('#include "outer.h"', name="source/k.cu") for _ in range(2)] == [False, True]
+
+
+@pytest.mark.cpu_device
+def test_the_release_that_the_cpu_device_stands_in_for_is_in_the_key():
+    script = """
+        from cuspid.core import ProgramOptions, utils
+        options = ProgramOptions(arch="sm_80")
+        print(utils.make_program_cache_key(code="", code_type="c++", options=options, target_type="cubin"))
+    """
+    assert len({output_of(script, CUSPID_CPU_DRIVER_VERSION=version) for version in ("12.8", "13.0")}) == 2

@@ -49,6 +49,23 @@ def test_header_files_as_editors_save_them(tmp_path):
     assert build(expects(5, "<lib/outer.h>", '"lib/outer.h"'), include_path=folder).code
 
 
+def test_lines_may_end_in_a_carriage_return_alone(tmp_path):
+    (tmp_path / "outer.h").write_bytes(b'// First.\r#include "inner.h"\r')
+    (tmp_path / "inner.h").write_bytes(b"// First.\r#define VALUE \\\r  5\r")
+    source = "// First.\n" + expects(5, '"outer.h"') + "__global__ void present() {}\n"
+    assert b"present" in build(source.replace("\n", "\r"), include_path=tmp_path).code
+
+
+@pytest.mark.nvidia_compiler
+def test_a_header_that_nvrtc_would_misread_is_refused_if_it_cannot_be_repaired(tmp_path):
+    for folder, text in (("a", b"// First.\r#define A\r"), ("b", b"#define B\n")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "all.h").write_text('#include "part.h"\n')
+        (tmp_path / folder / "part.h").write_bytes(text)
+    with pytest.raises(ValueError, match=r"a/part\.h end in CR alone"):
+        build('#include "a/all.h"\n#include "b/all.h"\n', include_path=tmp_path)
+
+
 def test_an_error_in_a_header_names_that_header(tmp_path):
     (tmp_path / "broken.h").write_bytes(b"\xef\xbb\xbf\n\nint int int;\n")
     with pytest.raises(NVRTCError, match=r"broken\.h[(:]3"):
