@@ -70,7 +70,7 @@ def _field_type(values: Values, record: Record, field: Field) -> ValueType:
         ):
             text = values.text()
             return ValueType(("@fixed_text", ctype.length, text.spec), text.read_as, text.set_from)
-        return ValueType(("@fixed_bytes", ctype.length), "_builtins.bytes", "Buffer")
+        return ValueType(("@fixed_bytes", ctype.length), "_builtins.bytes", "Buffer | Sequence[int]")
     return values.of(ctype)
 
 

@@ -35,6 +35,8 @@ class Library:
     drops_versions: bool = True  # Whether cuMemAlloc_v2 goes by the macro cuMemAlloc.
     omitted: str = NOTHING  # Functions.
     keeps_gil: str = NOTHING  # Quick functions that never wait for a stream or a callback.
+    # The CUDA release that brought a function, where the pointer type in the header names an earlier one.
+    releases: Mapping[str, int] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)  # Python's name, where it is not mechanical.
     # The count of an array field, by "field" or "struct.field". None: a pointer to one item.
     field_counts: Mapping[str, str | None] = field(default_factory=dict)

@@ -287,6 +287,9 @@ DRIVER = Library(
     omitted="cuProfilerInitialize|cuGL(?!GetDevices).*",  # Deprecated.
     keeps_gil="cuCtxGet(Current|Device)|cuDeviceGet(Count|Attribute)?|cuDriverGetVersion|cuFuncGetAttribute"
     "|cuGetError.*|cuTensorMap.*",
+    releases=dict.fromkeys(
+        ("cuLaunchHostFunc_v2", "cuStreamBeginCaptureToCig", "cuStreamEndCaptureToCig"), 13020
+    ),
     renamed=RENAMED,
     field_counts=FIELD_COUNTS,
     address_fields="extra|dstActBytes",

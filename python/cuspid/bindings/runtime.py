@@ -13,6 +13,19 @@ if TYPE_CHECKING:
 class cudaBindingsRuntimeGlobal(Module):
     """The state behind this module."""
 
+    def _make_struct(self, name: str, *layout: Any) -> type:
+        made = super()._make_struct(name, *layout)
+        if name in ("dim3", "cudaKernelNodeParams"):
+            made.__init__ = _start_extents_at_one  # type: ignore[misc]
+        return made
+
+
+def _start_extents_at_one(self: Any, _ptr: int = 0) -> None:
+    """As the constructor of C++'s dim3 does, so that a program need only set `x`."""
+    if not _ptr:
+        for extents in (self.gridDim, self.blockDim) if hasattr(self, "gridDim") else (self,):
+            extents.x = extents.y = extents.z = 1
+
 
 _module = cudaBindingsRuntimeGlobal(__name__, status="cudaError_t")
 __getattr__, __dir__ = _module.get, _module.names

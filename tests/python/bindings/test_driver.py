@@ -97,6 +97,20 @@ def test_a_struct_that_is_kept_does_not_change_and_a_new_one_is_fresh(device):
     assert uuid().bytes == expected
 
 
+@pytest.mark.cuspid_only
+def test_a_view_stands_for_the_array_that_starts_there():
+    pool = ok(driver.cuDeviceGetDefaultMemPool(0))
+    size = driver.sizeof(driver.CUmemAccessDesc)
+    array = np.zeros(2 * size, np.uint8)
+    first, second = (driver.CUmemAccessDesc(_ptr=array.ctypes.data + offset) for offset in (0, size))
+    for access in first, second:
+        access.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+    ok(driver.cuMemPoolSetAccess(pool, first, 2))
+    second.location.id = 10**6
+    assert driver.cuMemPoolSetAccess(pool, first, 2)[0] != CUresult.CUDA_SUCCESS
+
+
 def test_handles_pass_between_core_and_the_bindings(device, stream):
     assert ok(driver.cuCtxGetCurrent()) == device.context.handle == ok(driver.cuStreamGetCtx(stream.handle))
     raw = ok(driver.cuStreamCreate(np.uint8(1)))

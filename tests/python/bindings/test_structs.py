@@ -33,6 +33,21 @@ def test_a_struct_is_zeroed_or_a_view():
     assert (extent.width, extent.getPtr(), cells[2]) == (1, ctypes.addressof(cells), 9)
 
 
+def test_a_dim3_starts_at_one():
+    params = runtime.cudaKernelNodeParams()
+    params.gridDim.x = 4
+    assert repr(runtime.dim3()) == repr(params.blockDim) == "x : 1\ny : 1\nz : 1"
+    assert repr(runtime.dim3(_ptr=params.gridDim.getPtr())) == "x : 4\ny : 1\nz : 1"
+
+
+def test_opaque_bytes_take_a_list_of_ints():
+    handle = driver.CUipcMemHandle()
+    handle.reserved = [255, -1, 7] + [0] * 61
+    assert handle.reserved == b"\xff\xff\7".ljust(64, b"\0")
+    with pytest.raises(ValueError, match="length must be 64"):
+        handle.reserved = [1]
+
+
 def test_typedefs_form_a_chain():
     assert driver.CUmemLocation.__mro__[:3] == (
         driver.CUmemLocation,

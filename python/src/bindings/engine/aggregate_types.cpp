@@ -19,15 +19,26 @@ class FixedBytes : public Type {
   using Type::Type;
 
   void store(PyObject* value, std::byte* cell, Keeper& /*keeper*/) const override {
-    if (PyObject_CheckBuffer(value) == 0) refuse_type("bytes", value);
     Keeper reading;
+    if (PyList_Check(value) || PyTuple_Check(value)) {
+      const auto items = reading.hold_all(read_items(value, reading));
+      check_length(items.size());
+      for (PyObject* item : items)
+        *cell++ = static_cast<std::byte>(read_integer(item, {INT8_MIN, UINT8_MAX}));
+      return;
+    }
+    if (PyObject_CheckBuffer(value) == 0) refuse_type("bytes", value);
     const Py_buffer& given = reading.hold_buffer(value);
-    if (std::cmp_not_equal(given.len, size))
-      refuse(PyExc_ValueError, "length must be ", size, ", is ", given.len);
+    check_length(given.len);
     std::memcpy(cell, given.buf, size);
   }
   nb::object load(const std::byte* cell, const Keeper* /*keeper*/) const override {
     return nb::bytes(cell, size);
+  }
+
+ private:
+  void check_length(std::size_t length) const {
+    if (length != size) refuse(PyExc_ValueError, "length must be ", size, ", is ", length);
   }
 };
 

@@ -66,6 +66,14 @@ class GivenArray : public Parameter {
       return;
     }
     const bool is_single = !PyList_Check(given) && !PyTuple_Check(given) && is_struct(given);
+    // A view made with `_ptr` may be the first item of an array, and nothing says how long that is.
+    if (is_single && as_struct(given).allocation == nullptr && as_struct(given).owner == nullptr) {
+      item_->store_items({&given, 1}, frame.keeper.allocate(1, item_->size),
+                         frame.keeper);  // Checks the class.
+      frame.words[slot] = word_of(as_struct(given).address);
+      frame.values[slot] = 0;
+      return;
+    }
     const auto items = is_single ? std::span(&given, 1) : read_items(given, frame.keeper);
     const std::size_t count = count_.in(frame);
     if (items.size() < count && !(items.empty() && is_optional_)) {
@@ -81,7 +89,7 @@ class GivenArray : public Parameter {
   nb::object finish(Frame& frame) const override {
     const auto* array = reinterpret_cast<const std::byte*>(frame.words[slot]);
     const auto* items = reinterpret_cast<PyObject* const*>(frame.values[slot]);
-    for (std::size_t i = 0; array != nullptr && i < count_.in(frame); ++i) {
+    for (std::size_t i = 0; array != nullptr && items != nullptr && i < count_.in(frame); ++i) {
       std::memcpy(as_struct(items[i]).address, array + i * item_->size, item_->size);
     }
     return nb::none();
