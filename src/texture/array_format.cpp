@@ -32,7 +32,8 @@ void ElementFormat::check_data_type(DataType data) const {
       data.size() == size_bytes() &&
       (channel.kind == floating ? num_channels == 2 && data.kind == complex
                                 : num_channels > 1 && data.kind == unsigned_integer);
-  if (data.is_known() && data != channel && data != DataType::of<std::uint8_t>() && !is_packed_element) {
+  const bool is_bytes = data == DataType::of<std::uint8_t>() || data == DataType::of<std::int8_t>();
+  if (data.is_known() && data != channel && !is_bytes && !is_packed_element) {
     fail<TypeMismatch>("the array holds ", channel.name(), ", but the data is ", data.name(),
                        "; convert it, or view it as uint8 to copy its bytes as they are");
   }

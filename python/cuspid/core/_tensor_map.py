@@ -11,6 +11,7 @@ from enum import IntEnum
 from typing import Any
 
 from cuspid import _core
+from cuspid.core._extents import extents
 
 _core.load("tensor_map")
 
@@ -78,13 +79,6 @@ def _require_member(name: str, value: object, members: type[IntEnum]) -> None:
         raise TypeError(f"{name} must be a {members.__name__}, got {value!r}")
 
 
-def _as_tuple(name: str, values: Any) -> tuple[int, ...]:
-    try:
-        return tuple(values)
-    except TypeError:
-        raise TypeError(f"{name} must be a tuple of ints, got {values!r}") from None
-
-
 @dataclass
 class TensorMapDescriptorOptions:
     """How a tiled map moves its tensor."""
@@ -98,9 +92,9 @@ class TensorMapDescriptorOptions:
     oob_fill: TensorMapOOBFill = TensorMapOOBFill.NONE
 
     def __post_init__(self) -> None:
-        self.box_dim = _as_tuple("box_dim", self.box_dim)
+        self.box_dim = extents("box_dim", self.box_dim)
         if self.element_strides is not None:
-            self.element_strides = _as_tuple("element_strides", self.element_strides)
+            self.element_strides = extents("element_strides", self.element_strides)
         if isinstance(self.data_type, int):
             _require_member("data_type", self.data_type, TensorMapDataType)
         _require_member("interleave", self.interleave, TensorMapInterleave)

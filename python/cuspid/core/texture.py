@@ -13,6 +13,7 @@ import numpy as np
 
 from cuspid import _core
 from cuspid._core import Buffer
+from cuspid.core._extents import extents, whole
 from cuspid.core._str_enum import StrEnum
 from cuspid.core.typing import AddressModeType, ArrayFormatType, FilterModeType, ReadModeType
 
@@ -67,10 +68,7 @@ def _number_dtype(data: Any) -> Any:
 
 
 def _normalise_layout(options: OpaqueArrayOptions | MipmappedArrayOptions) -> None:
-    try:
-        options.shape = tuple(options.shape)
-    except TypeError:
-        raise TypeError(f"shape must be a tuple of ints, got {options.shape!r}") from None
+    options.shape = extents("shape", options.shape)
     options.format = _array_format(options.format)
 
 
@@ -147,7 +145,7 @@ class ResourceDescriptor:
     @classmethod
     def _checked(cls, kind: str, source: object, **fields: object) -> ResourceDescriptor:
         descriptor = object.__new__(cls)
-        vars(descriptor).update(kind=kind, source=source, **fields)
+        vars(descriptor).update(kind=kind, source=source, **{name: whole(fields[name]) for name in fields})
         _core.check_resource(descriptor)
         return descriptor
 
@@ -177,9 +175,9 @@ class ResourceDescriptor:
         cls, buffer: Buffer, *, format: object, num_channels: int, width: int, height: int, pitch_bytes: int
     ) -> ResourceDescriptor:
         """Describe a buffer as `height` rows of `width` elements that start `pitch_bytes` apart."""
-        extents = {"width": width, "height": height, "pitch_bytes": pitch_bytes}
+        sizes = {"width": width, "height": height, "pitch_bytes": pitch_bytes}
         return cls._checked(
-            "pitch2d", buffer, format=_array_format(format), num_channels=num_channels, **extents
+            "pitch2d", buffer, format=_array_format(format), num_channels=num_channels, **sizes
         )
 
     def __repr__(self) -> str:

@@ -20,6 +20,16 @@ auto enum_getter(Member T::* member) {
   return [member](const T& self) { return enum_object(std::invoke(member, self)); };
 }
 
+/// Makes a setter from a method of T that takes a bool. Any number serves, but "off" must not mean True.
+template <class T>
+auto switch_setter(void (T::*set)(bool) const) {
+  return [set](const T& self, nb::handle enabled) {
+    if (PyNumber_Check(enabled.ptr()) == 0)
+      fail<TypeMismatch>("the mode must be a bool, got ", class_of(enabled));
+    (self.*set)(is_true(enabled));
+  };
+}
+
 /// The elements of `items`, one at a time.
 template <class T>
 nb::object iterate(std::vector<T> items) {

@@ -70,7 +70,7 @@ void bind_inforom(nb::module_& m) {
 void bind_mig(nb::module_& m) {
   bind_class<MigInfo>(m, system_module, "MigInfo", "How a GPU is divided into instances.")
       .def_prop_ro("is_mig_device", &MigInfo::is_mig_device)
-      .def_prop_rw("mode", &MigInfo::mode, &MigInfo::set_mode,
+      .def_prop_rw("mode", &MigInfo::mode, switch_setter(&MigInfo::set_mode),
                    "Setting it may reset the GPU, and needs root.")
       .def_prop_ro("pending_mode", &MigInfo::pending_mode, "What the mode will be after the next reset.")
       .def_prop_ro("device_count", &MigInfo::device_count, "How many instances there can be.")

@@ -58,7 +58,7 @@ void def_identity(nb::class_<Gpu>& type) {
       .def_prop_ro("is_display_connected", &Gpu::is_display_connected)
       .def_prop_ro("is_display_active", &Gpu::is_display_active)
       .def_prop_rw("is_persistence_mode_enabled", &Gpu::is_persistence_mode_enabled,
-                   &Gpu::set_persistence_mode,
+                   switch_setter(&Gpu::set_persistence_mode),
                    "Whether the driver stays loaded while no process uses the GPU. Setting it needs root.")
       .def_prop_ro("inforom", &Gpu::inforom)
       .def_prop_ro("mig", &Gpu::mig);

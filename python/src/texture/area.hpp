@@ -15,23 +15,43 @@ nb::object format_object(ArrayFormat format);
 /// Python keeps a descriptor as plain fields, so that closing its source frees the memory.
 ResourceDescriptor resource_argument(nb::handle descriptor);
 
+/// The properties that describe a T. close() copies them into the object's __dict__, where they stay
+/// readable.
+template <class T>
+inline std::vector<const char*> fact_names;
+
+template <class T, class Getter>
+void def_fact(nb::class_<T>& type, const char* name, Getter get, const char* doc = "") {
+  fact_names<T>.push_back(name);
+  type.def_prop_ro(
+      name,
+      [name, get](nb::pointer_and_handle<T> self) -> nb::object {
+        return self.p->is_closed() ? self.h.attr("_facts")[name] : nb::cast(get(*self.p));
+      },
+      doc);
+}
+
+template <class T>
+void close_texture_handle(nb::pointer_and_handle<T> self) {
+  if (self.p->is_closed()) return;
+  nb::dict facts;
+  for (const char* name : fact_names<T>) facts[name] = self.h.attr(name);
+  self.h.attr("_facts") = facts;
+  self.h.attr("_resource") = nb::none();
+  self.p->close();
+}
+
 /// Binds a handle class with what all four here share.
-template <class T, class... Extra>
-nb::class_<T> bind_texture_handle(nb::module_& m, const char* factory, const Extra&... extra) {
-  auto type = bind_class<T>(m, texture_module, T::class_name, extra...);
+template <class T>
+nb::class_<T> bind_texture_handle(nb::module_& m, const char* factory, const char* doc) {
+  auto type = bind_class<T>(m, texture_module, T::class_name, nb::dynamic_attr(), doc);
   forbid_construction(type, factory);
+  def_fact(type, "device", [](const T& self) { return device_object(self.device()); });
   type.def_prop_ro(
           "handle", [](const T& self) { return self.is_closed() ? 0 : self.hash(); },
           "The driver's handle, as an int.")
       .def_prop_ro("is_closed", [](const T& self) { return self.is_closed(); })
-      .def_prop_ro("device", [](const T& self) { return device_object(self.device()); })
-      .def(
-          "close",
-          [](nb::pointer_and_handle<T> self) {
-            if (nb::hasattr(self.h, "_resource")) self.h.attr("_resource") = nb::none();
-            self.p->close();
-          },
-          "Give up this reference. What depends on it keeps it alive.")
+      .def("close", &close_texture_handle<T>, "Give up this reference. What depends on it keeps it alive.")
       .def("__enter__", [](nb::handle self) { return self; })
       .def("__exit__", [](nb::handle self, const nb::args&) { self.attr("close")(); });
   return type;

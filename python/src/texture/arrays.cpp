@@ -70,7 +70,6 @@ const OpaqueArrayOptions& layout_of(const MipmappedArray& mipmap) { return mipma
 
 template <class T>
 std::string array_repr(nb::pointer_and_handle<T> self) {
-  if (self.p->is_closed()) return concat(T::class_name, "(closed)");
   std::string text = concat(T::class_name, "(shape=", repr_of(self.h.attr("shape")),
                             ", format=", nb::str(self.h.attr("format").attr("name")).c_str(),
                             ", num_channels=", repr_of(self.h.attr("num_channels")));
@@ -80,15 +79,15 @@ std::string array_repr(nb::pointer_and_handle<T> self) {
 
 template <class T>
 nb::class_<T> bind_array_class(nb::module_& m, const char* factory, const char* doc) {
-  return bind_texture_handle<T>(m, factory, doc)
-      .def_prop_ro(
-          "shape", [](const T& self) { return nb::tuple(nb::cast(layout_of(self).shape)); },
-          "Width, then height and depth if it has them.")
-      .def_prop_ro("format", [](const T& self) { return format_object(layout_of(self).element.format); })
-      .def_prop_ro("num_channels", [](const T& self) { return layout_of(self).element.num_channels; })
-      .def_prop_ro("is_surface_load_store",
-                   [](const T& self) { return layout_of(self).is_surface_load_store; })
-      .def("__repr__", &array_repr<T>);
+  auto type = bind_texture_handle<T>(m, factory, doc);
+  def_fact(
+      type, "shape", [](const T& self) { return nb::tuple(nb::cast(layout_of(self).shape)); },
+      "Width, then height and depth if it has them.");
+  def_fact(type, "format", [](const T& self) { return format_object(layout_of(self).element.format); });
+  def_fact(type, "num_channels", [](const T& self) { return layout_of(self).element.num_channels; });
+  def_fact(type, "is_surface_load_store",
+           [](const T& self) { return layout_of(self).is_surface_load_store; });
+  return type.def("__repr__", &array_repr<T>);
 }
 
 }  // namespace
@@ -117,24 +116,25 @@ void bind_arrays(nb::module_& m) {
   m.def("check_array_options", [](nb::handle options) { read_array_options(options).validate(); });
   m.def("check_mipmap_options", [](nb::handle options) { read_mipmap_options(options).validate(); });
 
-  bind_array_class<OpaqueArray>(m, "Device.create_opaque_array",
-                                "Device memory in the hardware's own layout, for textures and surfaces.")
-      .def_prop_ro("element_bytes",
-                   [](const OpaqueArray& self) { return self.options().element.size_bytes(); })
-      .def_prop_ro("size_bytes", &OpaqueArray::size_bytes)
+  auto array =
+      bind_array_class<OpaqueArray>(m, "Device.create_opaque_array",
+                                    "Device memory in the hardware's own layout, for textures and surfaces.");
+  def_fact(array, "element_bytes",
+           [](const OpaqueArray& self) { return self.options().element.size_bytes(); });
+  def_fact(array, "size_bytes", [](const OpaqueArray& self) { return self.size_bytes(); });
+  array
       .def("copy_from", &copy_into_array, "src"_a.none(), nb::kw_only(), required_stream(),
            "Fill the whole array from a Buffer, or from a host buffer, in which case it waits for the copy.")
       .def("copy_to", &copy_out_of_array, "dst"_a.none(), nb::kw_only(), required_stream(),
            "Copy the whole array to a Buffer, or to a host buffer, in which case it waits. Returns `dst`.");
 
-  bind_array_class<MipmappedArray>(m, "Device.create_mipmapped_array", "One image at several resolutions.")
-      .def_prop_ro("num_levels", [](const MipmappedArray& self) { return self.options().num_levels; })
-      .def(
-          "get_level",
-          [](MipmappedArray self, nb::handle level) {
-            return self.get_level(narrow_argument(level, "level"));
-          },
-          "level"_a, "One level as an OpaqueArray, which keeps all levels alive.");
+  auto mipmap = bind_array_class<MipmappedArray>(m, "Device.create_mipmapped_array",
+                                                 "One image at several resolutions.");
+  def_fact(mipmap, "num_levels", [](const MipmappedArray& self) { return self.options().num_levels; });
+  mipmap.def(
+      "get_level",
+      [](MipmappedArray self, nb::handle level) { return self.get_level(narrow_argument(level, "level")); },
+      "level"_a, "One level as an OpaqueArray, which keeps all levels alive.");
 }
 
 }  // namespace cuspid::python

@@ -58,7 +58,7 @@ TextureObjectOptions read_texture_options(nb::handle options) {
 template <class T>
 nb::class_<T> bind_sampler(nb::module_& m, const char* factory, const char* doc) {
   add_argument_reader(read_as_argument<T>);
-  return bind_texture_handle<T>(m, factory, nb::dynamic_attr(), doc)
+  return bind_texture_handle<T>(m, factory, doc)
       .def_prop_ro(
           "resource", [](nb::handle self) { return nb::getattr(self, "_resource"); },
           "What it was made from, or None once closed.")

@@ -17,6 +17,7 @@ TEST(HardwareArrayFormat, DataMustBeTheChannelsTypeOrBytesOrOnePackedElement) {
   EXPECT_NO_THROW(rgba.check_data_type(DataType::of<std::uint32_t>()));
   EXPECT_NO_THROW(pair.check_data_type(DataType::of<float>()));
   EXPECT_NO_THROW(pair.check_data_type(DataType::of<std::uint8_t>()));
+  EXPECT_NO_THROW(pair.check_data_type(DataType::of<std::int8_t>()));
   EXPECT_NO_THROW(pair.check_data_type(*DataType::named("complex64")));
   EXPECT_THROWS(rgba.check_data_type(DataType::of<float>()), TypeMismatch,
                 "holds uint8, but the data is float32");

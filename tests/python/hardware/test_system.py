@@ -169,6 +169,8 @@ class TestStandIn:
                 ask(f"gpu.is_persistence_mode_enabled = {enabled}", "gpu.is_persistence_mode_enabled")
                 is enabled
             )
+        assert ask("gpu.is_persistence_mode_enabled = 1", "gpu.is_persistence_mode_enabled") is True
+        assert ask("gpu.is_persistence_mode_enabled = 0", "gpu.is_persistence_mode_enabled") is False
         assert ask("other.is_persistence_mode_enabled = True", "0").startswith("NoPermissionError")
 
     def test_a_fan_is_set_and_handed_back(self, ask):

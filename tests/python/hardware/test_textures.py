@@ -108,6 +108,19 @@ def test_sampling_options_check_their_modes(field, kind):
         texture.TextureObjectOptions(**{field: "cubic"})
 
 
+def test_extents_may_be_whole_floats():
+    assert repr(texture.OpaqueArrayOptions((8 / 2, np.int64(2)), "uint8", 1).shape) == "(4, 2)"
+    assert (
+        Resource.from_linear(fake_buffer(8), format="uint8", num_channels=1, size_bytes=8 / 2).size_bytes == 4
+    )
+
+
+@pytest.mark.cuspid_only
+def test_an_extent_is_not_rounded():
+    with pytest.raises(TypeError, match="shape"):
+        texture.OpaqueArrayOptions((7 / 2,), "uint8", 1)
+
+
 def test_a_descriptor_tells_the_fields_of_its_kind():
     buffer = fake_buffer(256)
     row = Resource.from_linear(buffer, format=np.float32, num_channels=2)
@@ -235,6 +248,7 @@ class TestArrays:
             assert repr(array) == "OpaqueArray(shape=(4, 2), format=FLOAT32, num_channels=1)"
             assert array.device == device
         assert (array.is_closed, array.handle) == (True, 0)
+        assert (array.shape, array.size_bytes, array.device) == ((4, 2), 32, device)
         with pytest.raises(RuntimeError, match="OpaqueArray has been closed"):
             array.copy_from(bytes(32), stream=stream)
 
