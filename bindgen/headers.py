@@ -100,11 +100,13 @@ class _Reader:
         # The version to ask the driver for is the newest whose pointer type matches the declaration.
         matching = [entry[:2] for entry in entry_types if entry[2] == cursor.type.get_canonical()]
         legacy = [version for version, per_thread in matching if not per_thread]
-        release = self.library.releases.get(name, 0)
-        versions = (max(*legacy, release), max(max(matching)[0], release)) if legacy else ()
+        entry: tuple[str] | tuple[str, int, int] = (cursor.spelling,)
+        if legacy:
+            release = self.library.releases.get(name, 0)
+            entry = _unversioned(cursor.spelling), max(*legacy, release), max(max(matching)[0], release)
         return model.Function(
             name,
-            (_unversioned(cursor.spelling), *versions) if legacy else (cursor.spelling,),
+            entry,
             self.convert(cursor.result_type),
             tuple(self.parameter(item, cursor.raw_comment or "") for item in cursor.get_arguments()),
             cursor.type.spelling.replace("_Bool", "bool"),

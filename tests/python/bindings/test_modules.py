@@ -5,6 +5,7 @@ import inspect
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support import ON_CPU_DEVICE, device_count, output_of, target
@@ -90,6 +91,9 @@ def test_an_enum_member_is_an_int_with_a_name():
     )
     assert repr(member) == str(member) == "<CUresult.CUDA_ERROR_INVALID_VALUE: 1>"
     assert driver.CUresult(1) is member is pickle.loads(pickle.dumps(member))
+    assert np.int32(1) in driver.CUresult
+    with pytest.raises(AttributeError):
+        member.value = 2
     assert member in driver.CUresult
     assert member.__doc__
     assert list(driver.CUresult)[:2] == [0, 1]

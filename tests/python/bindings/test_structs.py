@@ -33,6 +33,35 @@ def test_a_struct_is_zeroed_or_a_view():
     assert (extent.width, extent.getPtr(), cells[2]) == (1, ctypes.addressof(cells), 9)
 
 
+def test_the_structs_of_an_array_field_are_live():
+    config, given = driver.CUlaunchConfig(), attribute(1)
+    config.attrs = [given, given]
+    config.attrs[1].value.priority = 2
+    assert (priorities(config), given.value.priority) == ([1, 2], 1)
+
+
+@pytest.mark.cuspid_only
+def test_an_item_outlives_its_array_field_and_keeps_its_buffers():
+    config, window = driver.CUlaunchConfig(), np.zeros(1)
+    config.attrs = [attribute(1), attribute(2)]
+    config.attrs[0].value.accessPolicyWindow.base_ptr = window
+    item, window = config.attrs[1], weakref.ref(window)
+    config.attrs = [attribute(3), attribute(4)]
+    del config
+    assert (item.value.priority, window() is not None) == (2, True)
+    del item
+    assert window() is None
+
+
+def test_a_subclass_may_pass_its_address_on():
+    class Extent(driver.CUextent3D):
+        def __init__(self, _ptr=0):
+            super().__init__(_ptr)
+            self.width = 1
+
+    assert Extent(0).width == 1
+
+
 def test_a_dim3_starts_at_one():
     params = runtime.cudaKernelNodeParams()
     params.gridDim.x = 4

@@ -42,7 +42,7 @@ class FastEnumMetaclass(EnumLookup):
         return iter(cls.__members__.values())
 
     def __contains__(cls, value: object) -> bool:
-        return isinstance(value, int) and value in cls.__singletons__
+        return hasattr(value, "__index__") and value.__index__() in cls.__singletons__
 
 
 def _new_member(cls: Any, name: str | None, value: int, doc: str | None = None) -> Any:
@@ -65,6 +65,11 @@ class FastEnum(int, metaclass=FastEnumMetaclass):
         number = value.__index__()
         known = cls.__singletons__.get(number)
         return known if known is not None else _new_member(cls, None, number)  # type: ignore[no-any-return]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("name", "value"):
+            raise AttributeError(f"the {name} of {self!r} cannot be set")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}{'.' + self.name if self.name else ''}: {self.value}>"

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "bindings/engine/conversions.hpp"
+#include "bindings/engine/structure.hpp"
 
 namespace cuspid::bindings {
 namespace {
@@ -100,10 +101,14 @@ class ArrayPointer : public Type {
   void store(PyObject* value, std::byte* cell, Keeper& keeper) const override {
     Keeper reading;
     const auto given = reading.hold_all(read_items(value, reading));
+    const nb::object made = new_block(given.size() * item_->size);
+    StructObject& block = as_struct(made.ptr());
+    std::byte* items = given.empty() ? nullptr : block.address;
+    for (std::size_t i = 0; i < given.size(); ++i)
+      item_->store(given[i], items + i * item_->size, *block.keeper);
     const auto owner = std::make_shared<Keeper>();
-    std::byte* items = given.empty() ? nullptr : owner->allocate(given.size(), item_->size);
-    for (std::size_t i = 0; i < given.size(); ++i) item_->store(given[i], items + i * item_->size, *owner);
-    keeper.pins.push_back({cell, owner, items, given.size(), count_});
+    owner->hold(made.ptr());
+    keeper.pins.push_back({cell, owner, made.ptr(), items, given.size(), count_});
     std::memcpy(cell, &items, sizeof items);
   }
   nb::object load(const std::byte* cell, const Keeper* keeper) const override {
@@ -112,7 +117,13 @@ class ArrayPointer : public Type {
     if (items == nullptr) return nb::list();
     if (const Pin* pin = keeper != nullptr ? keeper->find_pin(cell) : nullptr) {
       const Pin kept = *pin;  // Making the items can run code that sets the field.
-      return load_list(*item_, items, kept.length, kept.owner.get());
+      const auto* item_struct = dynamic_cast<const StructType*>(item_.get());
+      if (item_struct == nullptr) return load_list(*item_, items, kept.length, nullptr);
+      StructObject& block = as_struct(kept.block);
+      nb::list views;
+      for (std::size_t i = 0; i < kept.length; ++i)
+        views.append(item_struct->view(block, block.address + i * item_->size));
+      return views;
     }
     const std::size_t length = count_.name != nullptr ? count_.read(cell) : 1;
     // In a union, the pointer may be another member's number.

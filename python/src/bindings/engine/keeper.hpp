@@ -26,6 +26,7 @@ struct Pin {
   const std::byte* cell;
   std::shared_ptr<Keeper> owner;
   // For an array that was copied from a list:
+  PyObject* block = nullptr;  ///< The struct that holds the items. `owner` keeps it.
   const std::byte* items = nullptr;
   std::size_t length = 0;
   CountField count;

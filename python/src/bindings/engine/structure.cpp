@@ -63,6 +63,9 @@ PyObject* struct_new(PyTypeObject* type, PyObject* arguments, PyObject* keywords
   }
 }
 
+/// Lets a subclass pass `_ptr` on, which object.__init__ would refuse.
+int struct_init(PyObject* /*self*/, PyObject* /*arguments*/, PyObject* /*keywords*/) { return 0; }
+
 void struct_dealloc(PyObject* self) {
   PyObject_GC_UnTrack(self);
   const StructObject& dying = as_struct(self);
@@ -92,7 +95,7 @@ PyObject* struct_address(PyObject* self, PyObject* /*unused*/) {
 
 /// An instance of the base class that holds `value` as a `type`, and keeps alive what it points to.
 nb::object packed(const Type& type, nb::handle value) {
-  nb::object made = new_struct(struct_base, type.size, 1);
+  nb::object made = new_block(type.size);
   as_struct(made.ptr()).assign(type, value.ptr(), as_struct(made.ptr()).address);
   return made;
 }
@@ -100,6 +103,12 @@ nb::object packed(const Type& type, nb::handle value) {
 }  // namespace
 
 bool is_struct(PyObject* object) noexcept { return PyObject_TypeCheck(object, struct_base) != 0; }
+
+nb::object new_block(std::size_t size) {
+  nb::object made = new_struct(struct_base, size, 1);
+  as_struct(made.ptr()).keeper = new Keeper;
+  return made;
+}
 
 StructObject& StructObject::root() noexcept {
   return owner != nullptr && is_struct(owner) ? as_struct(owner) : *this;
@@ -171,9 +180,13 @@ nb::object StructType::view(StructObject& parent, std::byte* cell) const {
 void bind_structures(nb::module_& module) {
   static PyMethodDef methods[] = {{"getPtr", struct_address, METH_NOARGS, "The address of the C struct."},
                                   {}};
-  PyType_Slot slots[] = {slot(Py_tp_new, struct_new),           slot(Py_tp_dealloc, struct_dealloc),
-                         slot(Py_tp_traverse, struct_traverse), slot(Py_bf_getbuffer, struct_buffer),
-                         slot(Py_tp_methods, methods),          {}};
+  PyType_Slot slots[] = {slot(Py_tp_new, struct_new),
+                         slot(Py_tp_dealloc, struct_dealloc),
+                         slot(Py_tp_traverse, struct_traverse),
+                         slot(Py_bf_getbuffer, struct_buffer),
+                         slot(Py_tp_methods, methods),
+                         slot(Py_tp_init, struct_init),
+                         {}};
   PyType_Spec spec{"cuspid.bindings._engine.Struct", sizeof(StructObject), 0,
                    Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
   nb::object base = checked(PyType_FromSpec(&spec));

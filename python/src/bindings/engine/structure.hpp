@@ -26,6 +26,9 @@ inline StructObject& as_struct(PyObject* object) noexcept { return *reinterpret_
 
 bool is_struct(PyObject* object) noexcept;
 
+/// Zeroed memory with a keeper, as an instance of the base class of structs.
+nb::object new_block(std::size_t size);
+
 class StructType : public Type {
  public:
   /// Values are made as `declared`. `accepted` is the base of all the typedefs of the struct.
