@@ -62,12 +62,3 @@ __CUSPID_HANDLER __ubsan_handle_missing_return(void* data) {
 
 [[noreturn]] inline void __trap() { __cuspid::fail(__cuspid::Failure::trap, "called __trap()"); }
 [[noreturn]] inline void __brkpt() { __cuspid::fail(__cuspid::Failure::trap, "called __brkpt()"); }
-
-#if defined(NDEBUG)
-#define assert(...) static_cast<void>(0)
-#else
-#define assert(...)                                                                                    \
-  ((__VA_ARGS__) ? static_cast<void>(0)                                                                \
-                 : ::__cuspid::fail(::__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%d", \
-                                    #__VA_ARGS__, __FILE__, __LINE__))
-#endif

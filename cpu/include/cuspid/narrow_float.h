@@ -1,5 +1,7 @@
 #pragma once
 
+// Programs may define T before they include NVIDIA's headers for these types, hence __T.
+
 namespace __cuspid {
 
 /// A floating-point format of 16 bits. Its arithmetic is done in double and rounded once.

@@ -15,8 +15,8 @@ struct alignas(4) __TwoRaw { unsigned short x, y; };
 struct __One {
   __One() = default;
   constexpr __One(__OneRaw raw) : __x(raw.x) {}
-  template <class T, class = char[__is_class(T) ? -1 : 1], class = decltype(static_cast<double>(T()))>
-  __One(T value) : __x(__Format::encode(static_cast<double>(value))) {}
+  template <class __T, class = char[__is_class(__T) ? -1 : 1], class = decltype(static_cast<double>(__T()))>
+  __One(__T value) : __x(__Format::encode(static_cast<double>(value))) {}
   operator float() const { return __Format::decode(__x); }
   operator __OneRaw() const { return {__x}; }
 
@@ -42,11 +42,11 @@ inline __One __FOR_ONE(__float2, )(float x) { return x; }
 inline __One __FOR_ONE(__double2, )(double x) { return x; }
 inline float __FOR_ONE(__, 2float)(__One x) { return x; }
 
-#define __FROM(r, name, T) \
-  inline __One __FOR_ONE(__##name##2, _##r)(T x) { return __OneRaw{__Format::encode(x, __cuspid::r)}; }
-#define __TO_AND_FROM(r, name, T) \
-  __FROM(r, name, T)              \
-  inline T __FOR_ONE(__, 2##name##_##r)(__One x) { return __cuspid::to_integer<T, float>(x, __cuspid::r); }
+#define __FROM(r, name, __T) \
+  inline __One __FOR_ONE(__##name##2, _##r)(__T x) { return __OneRaw{__Format::encode(x, __cuspid::r)}; }
+#define __TO_AND_FROM(r, name, __T) \
+  __FROM(r, name, __T)              \
+  inline __T __FOR_ONE(__, 2##name##_##r)(__One x) { return __cuspid::to_integer<__T, float>(x, __cuspid::r); }
 
 __CUSPID_EACH_ROUNDING(__FROM, float, float)
 __CUSPID_EACH_ROUNDING(__TO_AND_FROM, short, short)
@@ -116,23 +116,23 @@ inline int __hisinf(__One x) { return __builtin_isinf_sign(static_cast<float>(x)
 
 // Operators, shuffles and atomics
 
-#define __OPERATOR(T, sign, function)                                            \
-  inline T operator sign(const T& a, const T& b) { return function(a, b); }      \
-  inline T& operator sign##=(T& a, const T& b) { return a = function(a, b); }
-#define __RELATION(T, sign, function) inline bool operator sign(const T& a, const T& b) { return function(a, b); }
-#define __COMMON(T, n, both, ...)                                                                  \
-  __OPERATOR(T, +, __hadd##n) __OPERATOR(T, -, __hsub##n) __OPERATOR(T, *, __hmul##n)              \
-  __OPERATOR(T, /, __hdiv##n) __RELATION(T, ==, both##eq##n) __RELATION(T, !=, both##neu##n)       \
-  __RELATION(T, <, both##lt##n) __RELATION(T, <=, both##le##n) __RELATION(T, >, both##gt##n)       \
-  __RELATION(T, >=, both##ge##n)                                                                   \
-  inline T operator+(const T& a) { return a; }                                                     \
-  inline T operator-(const T& a) { return __hneg##n(a); }                                          \
-  inline T& operator++(T& a) { return a += T(__VA_ARGS__); }                                       \
-  inline T& operator--(T& a) { return a -= T(__VA_ARGS__); }                                       \
-  inline T operator++(T& a, int) { const T old = a; return ++a, old; }                             \
-  inline T operator--(T& a, int) { const T old = a; return --a, old; }                             \
-  __CUSPID_SHUFFLES(T)                                                                             \
-  __CUSPID_ATOMIC(atomicAdd, T, old + value)
+#define __OPERATOR(__T, sign, function)                                            \
+  inline __T operator sign(const __T& a, const __T& b) { return function(a, b); }      \
+  inline __T& operator sign##=(__T& a, const __T& b) { return a = function(a, b); }
+#define __RELATION(__T, sign, function) inline bool operator sign(const __T& a, const __T& b) { return function(a, b); }
+#define __COMMON(__T, n, both, ...)                                                                  \
+  __OPERATOR(__T, +, __hadd##n) __OPERATOR(__T, -, __hsub##n) __OPERATOR(__T, *, __hmul##n)              \
+  __OPERATOR(__T, /, __hdiv##n) __RELATION(__T, ==, both##eq##n) __RELATION(__T, !=, both##neu##n)       \
+  __RELATION(__T, <, both##lt##n) __RELATION(__T, <=, both##le##n) __RELATION(__T, >, both##gt##n)       \
+  __RELATION(__T, >=, both##ge##n)                                                                   \
+  inline __T operator+(const __T& a) { return a; }                                                     \
+  inline __T operator-(const __T& a) { return __hneg##n(a); }                                          \
+  inline __T& operator++(__T& a) { return a += __T(__VA_ARGS__); }                                       \
+  inline __T& operator--(__T& a) { return a -= __T(__VA_ARGS__); }                                       \
+  inline __T operator++(__T& a, int) { const __T old = a; return ++a, old; }                             \
+  inline __T operator--(__T& a, int) { const __T old = a; return --a, old; }                             \
+  __CUSPID_SHUFFLES(__T)                                                                             \
+  __CUSPID_ATOMIC(atomicAdd, __T, old + value)
 
 __COMMON(__One, , __h, 1)
 __COMMON(__Two, 2, __hb, 1, 1)

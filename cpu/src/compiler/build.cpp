@@ -91,9 +91,9 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   };
 
   const Flags language = language_flags(options, compiler);
-  const Rewritten rewritten =
-      rewrite(make("preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
-                                          write_sources(sources, workspace) + options.preprocessor_flags));
+  const Rewritten rewritten = rewrite(make(
+      "preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
+                             write_sources(sources, options.macros, workspace) + options.preprocessor_flags));
   workspace.write("kernels.ii", rewritten.text);
   const std::string object = make(
       "kernels.o", language + code_flags(options, compiler, rewritten) +

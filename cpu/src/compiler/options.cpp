@@ -50,6 +50,18 @@ void preprocess_with(BuildOptions& options, const std::string& value) {
   options.preprocessor_flags.push_back(prefix + value);
 }
 
+void define_macro(BuildOptions& options, const std::string& value) {
+  std::string definition = value.substr(0, value.find('\n'));
+  if (definition.empty()) return;
+  if (definition.find('=') == std::string::npos) definition += "=1";
+  definition[definition.find('=')] = ' ';
+  options.macros += text_of("#define ", definition, "\n\n");  // It may end with a backslash.
+}
+
+void undefine_macro(BuildOptions& options, const std::string& name) {
+  if (!name.empty()) options.macros += text_of("#undef ", name.substr(0, name.find('\n')), "\n\n");
+}
+
 void refuse_intermediate_code(BuildOptions&, const std::string&) {
   refuse_option(
       "the CPU device compiles source straight to host code, and makes no LTO-IR, OptiX IR or Tile IR");
@@ -65,8 +77,8 @@ struct OptionRule {
 constexpr OptionRule option_rules[] = {
     {"gpu-architecture", "arch", true, set_architecture},
     {"std", "std", true, set_standard},
-    {"define-macro", "D", true, preprocess_with<'D'>},
-    {"undefine-macro", "U", true, preprocess_with<'U'>},
+    {"define-macro", "D", true, define_macro},
+    {"undefine-macro", "U", true, undefine_macro},
     {"include-path", "I", true, preprocess_with<'I'>},
     {"pre-include", "include", true, preprocess_with<'i'>},
     {"no-source-include", "no-source-include", false, set_flag<&BuildOptions::search_source_folder, false>},

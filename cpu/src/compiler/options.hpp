@@ -19,6 +19,7 @@ struct BuildOptions {
   bool line_info = false;
   bool search_source_folder = true;
   std::string standard = "c++17";
+  std::string macros;  ///< As directives. As flags, they would rewrite the prelude too.
   std::vector<std::string> preprocessor_flags;
   std::vector<std::string> warning_flags;
 };

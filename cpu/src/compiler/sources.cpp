@@ -56,11 +56,13 @@ std::filesystem::path folder_for(const std::vector<SourceText>& headers) {
 
 std::string name_expression_holder(std::size_t index) { return text_of("__cuspid_name", index); }
 
-std::vector<std::string> write_sources(const ProgramSources& sources, const Workspace& workspace) {
+std::vector<std::string> write_sources(const ProgramSources& sources, const std::string& macros,
+                                       const Workspace& workspace) {
   for (const auto& [name, text] : own_headers) {
     workspace.write(text_of("own/", name),
                     "#pragma GCC system_header\n" + under_name(text_of(own_header_prefix, name), text));
   }
+  workspace.write("macros.h", under_name("<command-line>", macros + "#include <cuspid/assert.h>"));
   const std::filesystem::path headers = folder_for(sources.headers);
   for (const auto& [name, text] : sources.headers) workspace.write(headers / name, under_name(name, text));
 
@@ -71,8 +73,11 @@ std::vector<std::string> write_sources(const ProgramSources& sources, const Work
   }
   // An #include "..." looks in the program's folder first.
   workspace.write(headers / "__program.cu", program);
-  return {"-I" + workspace.path("own"), "-I" + workspace.path(headers),
-          "--include=" + workspace.path("own/cuspid/prelude.h"), "-xc++",
+  return {"-I" + workspace.path("own"),
+          "-I" + workspace.path(headers),
+          "--include=" + workspace.path("own/cuspid/prelude.h"),
+          "--include=" + workspace.path("macros.h"),
+          "-xc++",
           workspace.path(headers / "__program.cu")};
 }
 

@@ -24,7 +24,8 @@ std::string name_expression_holder(std::size_t index);
 
 /// Writes the program and the CPU device's headers, each under the name that diagnostics are to show. Returns
 /// the arguments that give them to the preprocessor.
-std::vector<std::string> write_sources(const ProgramSources& sources, const Workspace& workspace);
+std::vector<std::string> write_sources(const ProgramSources& sources, const std::string& macros,
+                                       const Workspace& workspace);
 
 /// Puts the line of the program that it is about after each error and warning.
 std::string quote_lines(const std::string& diagnostics, const SourceText& source);

@@ -93,3 +93,15 @@ def test_the_short_way_takes_a_file_and_finds_the_headers_beside_it(tmp_path):
     (tmp_path / "value.h").write_text("#define VALUE 7\n")
     with pytest.raises(NVRTCError, match=r"my kernel\.cu[(:]3"):
         cuspid.compile(tmp_path / "my kernel.cu", arch="sm_80")
+
+
+def test_macros_with_everyday_names_leave_the_built_in_headers_alone(tmp_path):
+    (tmp_path / "first.h").write_text("constexpr int seen = count;\n")
+    source = """
+        #define T float
+        #include <cuda_fp16.h>
+        static_assert(seen == 3 && PLAIN == 1 && TWICE(2) == 4, "wrong macro");
+        __global__ void unchecked(T* x) { assert(is_not_declared); }
+    """
+    macros = ["count=3", "PLAIN", "TWICE(x)=2*x", "NDEBUG"]
+    assert build(source, define_macro=macros, pre_include=tmp_path / "first.h").code
