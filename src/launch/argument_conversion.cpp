@@ -172,8 +172,9 @@ class Conversion {
 
   [[noreturn]] void refuse() const {
     const bool needs_width = is_opaque() && argument_.kind == Kind::floating && parameter_.size <= 8;
+    const char* example = parameter_.size == 2 ? "np.float16" : "np.float32";
     fail<TypeMismatch>(problem(),
-                       needs_width ? "; give it the parameter's own type, such as np.float32" : "");
+                       needs_width ? concat("; give it the parameter's own type, such as ", example) : "");
   }
 
   [[noreturn]] void refuse_range(const std::string& range) const {

@@ -52,7 +52,12 @@ std::optional<Argument> read_scalar(nb::handle object, KernelArguments& argument
   std::string_view format = value->format;
   if (format.starts_with('<') || format.starts_with('=') || format.starts_with('@')) format.remove_prefix(1);
   const auto kind = scalar_kind(format, value->len);
-  if (kind == Argument::Kind::structure) return arguments.hold_bytes(*kind, value.bytes());
+  if (kind == Argument::Kind::structure) {
+    if (format.find('>') == std::string_view::npos) return arguments.hold_bytes(*kind, value.bytes());
+    fail<TypeMismatch>(arguments.position(),
+                       "the record has big-endian fields, and the device is little-endian; "
+                       "convert it, or pass its bytes with cuspid.raw");
+  }
   if (!kind || (is_array && *kind != Argument::Kind::pointer)) return std::nullopt;
   if (format == "e") return Argument(PyFloat_AsDouble(object.ptr()), 2);
   remember_layout(object, *kind, value);

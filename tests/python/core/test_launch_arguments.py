@@ -196,6 +196,11 @@ class TestChecked:
         with pytest.raises(TypeError, match="expected 16-byte Pair, got a struct of 12 bytes"):
             echo("Pair", packed, PAIR)
 
+    def test_big_endian_record_is_refused(self, echo):
+        swapped = np.array((3, 0.5), PAIR.newbyteorder(">"))[()]
+        with pytest.raises(TypeError, match="argument 1: the record has big-endian fields"):
+            echo("Pair", swapped, PAIR)
+
     def test_arguments_may_exceed_four_kibibytes(self, run):
         values = np.arange(2000, dtype=np.int32)
         record = values.view([("values", "i4", 2000)])[0]
