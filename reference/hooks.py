@@ -23,6 +23,10 @@ SYSTEM_RESULTS = """\
 """
 
 
+def on_config(config: Any) -> None:
+    config.nav = ["index.md", *(f"{module}.md" for module in MODULES.split()), "system-results.md"]
+
+
 def on_files(files: Files, config: Any) -> Files:
     for module in MODULES.split():
         files.append(
@@ -37,10 +41,14 @@ class PublicNames(griffe.Extension):
         for name, member in list(mod.members.items()):
             if isinstance(member, griffe.Attribute) and str(member.value).startswith("_core."):
                 mod.set_member(name, griffe.Alias(name, f"cuspid.{member.value}"))
-            elif mod.path == "cuspid" and member.is_alias:
+            elif mod.path == "cuspid" and member.is_alias and name != "lazy_attributes":
                 member.public = True  # It has no `__all__`.
 
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        for name, overloads in cls.overloads.items():
+            if overloads and name not in cls.members:  # A stub has no implementation to hang them on.
+                cls.set_member(name, overloads[0])
+                overloads[0].overloads = overloads[1:]
         constructor = cls.members.get("__init__")
         if isinstance(constructor, griffe.Function) and "use_a_factory" in constructor.parameters:
             cls.del_member("__init__")

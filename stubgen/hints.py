@@ -30,7 +30,6 @@ from cuspid.core.system import _records, typing as system_kinds
 class _BoundType(type): ...
 
 _Destination = TypeVar("_Destination")
-_Fields: TypeAlias = dict[str, Any]
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 """
 
@@ -58,7 +57,7 @@ PARAMETERS = _by_name(
         "non_portable_cluster_size_allowed",
         "str": "name mode",
         "str | bytes": "get_kernel.name get_global.name uuid pci_bus_id",
-        "SupportsIndex": "size count width height pitch shmem_size level itemsize default_value stream_ptr "
+        "SupportsIndex": "size count width height pitch shmem_size level itemsize default_value "
         "pid timeout_ms buffer_size gl_buffer image target memset.value MemsetNode.update.value "
         "__init__.index max_dynamic_shared_size_bytes preferred_shared_memory_carveout "
         "required_cluster_width required_cluster_height required_cluster_depth "
@@ -81,14 +80,15 @@ PARAMETERS = _by_name(
         "Device | SupportsIndex": "device device_id peer KernelAttributes.__getitem__.arg",
         "Iterable[Device | SupportsIndex]": "peer_access",
         "Stream | GraphBuilder": "stream",
+        "SupportsIndex | Stream | GraphBuilder": "stream_ptr",
         "kinds.IsStreamType": "create_stream.obj",
         "Event": "event",
         "Event | kinds.IsStreamType": "event_or_stream",
-        "core.StreamOptions | _Fields": "create_stream.options",
-        "core.EventOptions | _Fields": "create_event.options record.options",
-        "core.ContextOptions | _Fields": "create_context.options",
-        "core.SMResourceOptions | _Fields": "split.options",
-        "core.WorkqueueResourceOptions | _Fields": "configure.options",
+        "core.StreamOptions | dict[str, Any]": "create_stream.options",
+        "core.EventOptions | dict[str, Any]": "create_event.options record.options",
+        "core.ContextOptions | dict[str, Any]": "create_context.options",
+        "core.SMResourceOptions | dict[str, Any]": "split.options",
+        "core.WorkqueueResourceOptions | dict[str, Any]": "configure.options",
         "_ipc.IPCEventDescriptor": "Event.from_ipc_descriptor.ipc_descriptor",
         # Memory.
         "Buffer": "buffer",
@@ -103,8 +103,8 @@ PARAMETERS = _by_name(
         "str | BytesLike": "code",
         "kinds.SourceCodeType | str": "code_type",
         "kinds.ObjectCodeFormatType | str": "target_type",
-        "core.ProgramOptions | _Fields": "Program.__init__.options",
-        "core.LinkerOptions | _Fields": "Linker.__init__.options",
+        "core.ProgramOptions | dict[str, Any]": "Program.__init__.options",
+        "core.LinkerOptions | dict[str, Any]": "Linker.__init__.options",
         "Mapping[str, str]": "headers",
         "Mapping[str, str] | Mapping[str, bytes]": "symbol_mapping",
         "Iterable[str]": "name_expressions",
@@ -126,13 +126,14 @@ PARAMETERS = _by_name(
         "GraphBuilder | GraphDefinition": "update.source",
         "GraphCondition": "condition",
         "kinds.GraphMemoryType | str | None": "memory_type",
-        "_graph.GraphCompleteOptions | _Fields": "capture.options complete.options instantiate.options",
-        "_graph.GraphDebugPrintOptions | _Fields": "debug_dot_print.options",
+        "_graph.GraphCompleteOptions | dict[str, Any]": "capture.options complete.options "
+        "instantiate.options",
+        "_graph.GraphDebugPrintOptions | dict[str, Any]": "debug_dot_print.options",
         # Textures.
         "_Destination": "OpaqueArray.copy_to.dst",
-        "texture.OpaqueArrayOptions | _Fields": "create_opaque_array.options",
-        "texture.MipmappedArrayOptions | _Fields": "create_mipmapped_array.options",
-        "texture.TextureObjectOptions | _Fields": "create_texture_object.options",
+        "texture.OpaqueArrayOptions | dict[str, Any]": "create_opaque_array.options",
+        "texture.MipmappedArrayOptions | dict[str, Any]": "create_mipmapped_array.options",
+        "texture.TextureObjectOptions | dict[str, Any]": "create_texture_object.options",
         "texture.ResourceDescriptor": "create_texture_object.resource create_surface_object.resource",
         # NVML.
         "Sequence[int | tuple[int, int]]": "field_ids",

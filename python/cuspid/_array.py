@@ -1,6 +1,7 @@
 """The short way to move arrays."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -36,7 +37,7 @@ def to_device(values: ArrayLike, *, stream: Stream | None = None) -> Array:
     return array
 
 
-def to_host(array: object, *, stream: Stream | None = None) -> NDArray[np.generic]:
+def to_host(array: object, *, stream: Stream | None = None) -> NDArray[Any]:
     """Return the values of an array of any library, after the work on `stream`, or else on the array."""
     view = _core.view_for_copy(array, stream)
     if view.dtype is None:
