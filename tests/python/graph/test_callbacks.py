@@ -88,7 +88,8 @@ class TestOnAStream:
         dropped = [core.Buffer.from_handle(16, 4, Resource()), device.create_stream(), device.create_event()]
         dropped.append(graphs.GraphDefinition().instantiate())
         stream.callback(lambda: (threads.append(threading.get_ident()), dropped.clear()))
-        assert freed.wait(10)
+        # A free-threaded Python has an object's own thread destroy it, once that thread runs again.
+        assert any(freed.wait(0.1) for _ in range(100))
         assert len(set(threads)) == 2
         assert capfd.readouterr().err == ""
 
