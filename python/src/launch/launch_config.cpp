@@ -111,14 +111,15 @@ void bind_launch_config(nb::module_& m) {
           "Bytes of dynamic shared memory for each block.")
       .def_prop_rw(
           "is_cooperative", [](const LaunchConfig& self) { return self.is_cooperative; },
-          [](LaunchConfig& self, nb::handle value) { self.is_cooperative = is_true(value); }, may_be_none)
+          [](LaunchConfig& self, nb::handle value) { self.is_cooperative = is_true(value); }, may_be_none,
+          "Whether the whole grid may synchronise.")
       .def_prop_rw(
           "programmatic_stream_serialization",
           [](const LaunchConfig& self) { return self.programmatic_stream_serialization; },
           [](LaunchConfig& self, nb::handle value) {
             self.programmatic_stream_serialization = is_true(value);
           },
-          may_be_none)
+          may_be_none, "Whether the kernel may start before the previous one ends.")
       .def_prop_rw(
           "attributes", [](const LaunchConfig& self) { return launch_attributes_object(self.attributes); },
           [](LaunchConfig& self, nb::handle value) {
