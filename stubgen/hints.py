@@ -54,7 +54,7 @@ PARAMETERS = _by_name(
         "raw.__init__.value",
         "Any": "fields __dlpack__.stream",
         "bool": "is_cooperative programmatic_stream_serialization is_readonly copy "
-        "non_portable_cluster_size_allowed",
+        "non_portable_cluster_size_allowed is_persistence_mode_enabled",
         "str": "name mode",
         "str | bytes": "get_kernel.name get_global.name uuid pci_bus_id",
         "SupportsIndex": "size count width height pitch shmem_size level itemsize default_value "
@@ -157,6 +157,8 @@ RESULTS = _by_name(
         "end_building from_ipc_descriptor",
         "Any": "owner exporting_obj __reduce__",
         "str": "__repr__ get_info_log get_error_log get_process_name",
+        "bool": "is_surface_load_store",
+        "int": "num_channels num_levels element_bytes size_bytes",
         "str | None": "_repr_svg_",
         "bytes | str": "code",
         "tuple[int, int]": "__cuda_stream__ __dlpack_device__ offset_bounds",

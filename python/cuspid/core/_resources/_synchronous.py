@@ -41,7 +41,7 @@ class LegacyPinnedMemoryResource(SynchronousResource):
     _native = _core.legacy_pinned_resource()  # It has no state, and subclasses need not call __init__.
     _lent: ClassVar[dict[int, Buffer]] = {}  # What waits for a subclass's `deallocate`, by address.
 
-    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+    def allocate(self, size: int, *, stream: "Stream | GraphBuilder | None" = None) -> Buffer:
         """Allocate `size` bytes. The free waits for the work on `stream`."""
         buffer = super().allocate(size, stream=stream)
         if type(self).deallocate is LegacyPinnedMemoryResource.deallocate:
@@ -49,7 +49,9 @@ class LegacyPinnedMemoryResource(SynchronousResource):
         self._lent[buffer.handle] = buffer
         return Buffer.from_handle(buffer.handle, buffer.size, self, stream=stream)
 
-    def deallocate(self, ptr: SupportsInt, size: int, *, stream: Stream | None = None) -> None:
+    def deallocate(
+        self, ptr: SupportsInt, size: int, *, stream: "Stream | GraphBuilder | None" = None
+    ) -> None:
         """Wait for the work on `stream`, then free the memory."""
         if (lent := self._lent.pop(int(ptr), None)) is not None:
             lent.close(stream)
