@@ -264,5 +264,5 @@ def test_nvvm_ir_runs_through_ptx_and_through_lto(stream):
 def test_a_link_error_names_the_input():
     options = core.ProgramOptions(arch="sm_80", name="the unit that calls.cu", relocatable_device_code=True)
     caller = core.Program(CALLER, "c++", options).compile("cubin")
-    with pytest.raises(Exception, match="Undefined reference .* in 'the unit that calls.cu'"):
+    with pytest.raises(Exception, match=r"Undefined reference .* in 'the unit that calls.cu'"):
         linker(caller).link("cubin")
