@@ -15,13 +15,13 @@ from cuspid._core import Array as Array  # noqa: E402
 
 def empty(shape: int | Sequence[int], dtype: DTypeLike, *, stream: Stream | None = None) -> Array:
     """Allocate an array on the stream's device, without setting its values."""
-    stream = stream or _core.default_stream()
+    stream = _core.stream_or_default(stream)
     return Array(stream.device.allocate(_core.array_size(shape, dtype), stream=stream), shape, dtype)
 
 
 def zeros(shape: int | Sequence[int], dtype: DTypeLike, *, stream: Stream | None = None) -> Array:
     """Allocate an array on the stream's device and queue setting it to zero."""
-    stream = stream or _core.default_stream()
+    stream = _core.stream_or_default(stream)
     array = empty(shape, dtype, stream=stream)
     array.fill(0, stream=stream)
     return array
@@ -29,7 +29,7 @@ def zeros(shape: int | Sequence[int], dtype: DTypeLike, *, stream: Stream | None
 
 def to_device(values: ArrayLike, *, stream: Stream | None = None) -> Array:
     """Copy host values into a new array on the stream's device."""
-    stream = stream or _core.default_stream()
+    stream = _core.stream_or_default(stream)
     host = np.asarray(values)
     host = np.asarray(host, host.dtype.newbyteorder("="), order="C")
     array = empty(host.shape, host.dtype, stream=stream)
@@ -43,7 +43,7 @@ def to_host(array: object, *, stream: Stream | None = None) -> NDArray[Any]:
     if view.dtype is None:
         raise TypeError("the view has no dtype; give it one with view(dtype=...)")
     host = np.empty(view.shape, view.dtype)
-    view.copy_to(host, stream or _core.default_stream())
+    view.copy_to(host, _core.stream_or_default(stream))
     return host
 
 

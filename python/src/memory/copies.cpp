@@ -28,8 +28,13 @@ CopyOptions copy_options_argument(nb::handle options) {
 void copy_objects(nb::handle dst, nb::handle src, nb::handle stream, nb::handle options) {
   const Stream ordered_on = stream_argument(stream);
   const bool are_buffers = instance<Buffer>(dst) != nullptr && instance<Buffer>(src) != nullptr;
-  const bool are_typed = instance<PythonArray>(dst) != nullptr && instance<PythonArray>(src) != nullptr;
-  if (options.is_none() && (!are_buffers || are_typed)) return copy_arrays(dst, src, ordered_on);
+  const PythonArray* to_array = instance<PythonArray>(dst);
+  const PythonArray* from_array = instance<PythonArray>(src);
+  const bool are_typed = to_array != nullptr && from_array != nullptr;
+  // A copy with options moves bytes, so copy_arrays is left to refuse arrays that differ.
+  const bool differ =
+      are_typed && (to_array->layout() != from_array->layout() || !to_array->dtype.equal(from_array->dtype));
+  if (differ || (options.is_none() && (!are_buffers || are_typed))) return copy_arrays(dst, src, ordered_on);
   const auto hints = options.is_none() ? std::nullopt : std::optional(copy_options_argument(options));
   const auto to = handle_argument<Buffer>(dst, "dst");
   const auto from = handle_argument<Buffer>(src, "src");

@@ -62,13 +62,15 @@ void bind_array(nb::module_& m) {
           "__init__",
           [](PythonArray* self, nb::handle buffer, nb::handle shape, nb::handle dtype) {
             const nb::object numpy_type = dtype_argument(dtype);
+            if (!numpy_type.attr("subdtype").is_none())
+              fail<TypeMismatch>(repr_of(numpy_type), " has axes of its own; put them in the shape");
             const Extents extents = shape_argument(shape);
             new (self)
                 PythonArray{{handle_argument<Buffer>(buffer, "buffer"), extents, data_type_of(numpy_type),
                              static_cast<std::size_t>(itemsize_of(numpy_type))},
                             numpy_type};
           },
-          "buffer"_a, "shape"_a, "dtype"_a, "Share in a buffer that the array fills.")
+          "buffer"_a, "shape"_a, "dtype"_a.none(), "Share in a buffer that the array fills.")
       .def_prop_ro("shape", [](const PythonArray& self) { return numbers_object(self.layout().shape()); })
       .def_ro("dtype", &PythonArray::dtype)
       .def("__getitem__", &part_of_array, "key"_a.none(),
@@ -87,6 +89,7 @@ void bind_array(nb::module_& m) {
             .required_size_in_bytes();
       },
       "shape"_a.none(), "dtype"_a.none());
+  m.def("stream_or_default", &optional_stream_argument, "stream"_a.none());
   m.def("view_for_copy", &view_for_copy, "array"_a.none(), "stream"_a.none());
 }
 

@@ -230,3 +230,23 @@ def test_a_captured_launch_keeps_a_foreign_array(device, stream):
     del x
     graph.launch(stream)
     assert (cuspid.to_host(y, stream=stream).tolist(), alive() is None) == ([0, 2, 4, 6], False)
+
+
+def test_copy_options_do_not_switch_off_the_checks_between_arrays(stream):
+    options, values = target("core.utils").CopyOptions(), cuspid.to_device(VALUES, stream=stream)
+    with pytest.raises(TypeError, match="int32"):
+        cuspid.empty(4, "i4", stream=stream).copy_from(values, stream=stream, options=options)
+    with pytest.raises(ValueError, match="shape"):
+        cuspid.empty((2, 2), "f4", stream=stream).copy_from(values, stream=stream, options=options)
+    copy = values.copy_to(cuspid.empty(4, "f4", stream=stream), stream=stream, options=options)
+    assert cuspid.to_host(copy, stream=stream).tolist() == VALUES.tolist()
+
+
+def test_the_short_way_checks_its_stream_and_dtype(device):
+    with pytest.raises(TypeError, match="Stream or GraphBuilder expected"):
+        cuspid.zeros(2, "f4", stream=5)
+    with pytest.raises(RuntimeError, match="capturing stream"):
+        cuspid.zeros(2, "f4", stream=device.create_graph_builder().begin_building())
+    with pytest.raises(TypeError, match="axes of its own"):
+        cuspid.zeros(2, "(3,)f4")
+    assert cuspid.zeros(2, None).dtype == np.dtype(None)
