@@ -245,8 +245,9 @@ def test_copy_options_do_not_switch_off_the_checks_between_arrays(stream):
 def test_the_short_way_checks_its_stream_and_dtype(device):
     with pytest.raises(TypeError, match="Stream or GraphBuilder expected"):
         cuspid.zeros(2, "f4", stream=5)
+    builder = device.create_graph_builder().begin_building()
     with pytest.raises(RuntimeError, match="capturing stream"):
-        cuspid.zeros(2, "f4", stream=device.create_graph_builder().begin_building())
+        cuspid.zeros(2, "f4", stream=builder)
     with pytest.raises(TypeError, match="axes of its own"):
         cuspid.zeros(2, "(3,)f4")
     assert cuspid.zeros(2, None).dtype == np.dtype(None)
