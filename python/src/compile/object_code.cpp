@@ -29,6 +29,11 @@ nb::object code_as_given(const ObjectCode& self) {
   return nb::steal(PyUnicode_DecodeFSDefault(self.path()->c_str()));
 }
 
+/// The name may be a path, and so not UTF-8.
+nb::object name_as_given(const ObjectCode& self) {
+  return to_bytes(self.info().name).attr("decode")("utf-8", "surrogateescape");
+}
+
 nb::dict symbol_mapping(const ObjectCode& self) {
   nb::dict mapping;
   for (const auto& [expression, symbol] : self.info().symbol_mapping)
@@ -51,7 +56,7 @@ nb::object global_variable(const ObjectCode& self, nb::handle name, nb::handle d
 nb::tuple reduce_object_code(const ObjectCode& self) {
   return nb::make_tuple(
       nb::module_::import_("cuspid.core._pickles").attr("load_object_code"),
-      nb::make_tuple(pickle_version, to_string(self.type()), code_as_given(self), self.info().name,
+      nb::make_tuple(pickle_version, to_string(self.type()), code_as_given(self), name_as_given(self),
                      symbol_mapping(self), to_bytes(self.info().declarations)));
 }
 
@@ -90,7 +95,7 @@ void bind_object_code(nb::module_& m) {
           },
           "The CUmodule of this code in the current context.")
       .def_prop_ro("code", &code_as_given, "The bytes, or the path that they are in.")
-      .def_prop_ro("name", [](const ObjectCode& self) { return self.info().name; })
+      .def_prop_ro("name", &name_as_given)
       .def_prop_ro("code_type", [](const ObjectCode& self) { return to_string(self.type()); })
       .def_prop_ro("symbol_mapping", &symbol_mapping,
                    "A copy of the mapping from name expressions to symbols.")

@@ -212,3 +212,9 @@ def test_attributes_are_set_within_their_range(code, device):
         attributes.max_dynamic_shared_size_bytes = most + 1
     with pytest.raises(AttributeError):
         attributes.num_regs = 1
+
+
+@pytest.mark.cuspid_only
+def test_a_name_from_a_path_that_is_not_utf_8_survives_a_pickle():
+    code = core.ObjectCode.from_cubin(b"code", name="caf\udce9.cu")
+    assert pickle.loads(pickle.dumps(code)).name == "caf\udce9.cu"
