@@ -48,7 +48,7 @@ LOG, LOG_SIZE = (
         (lambda: driver.cuGraphicsMapResources(1, NODE, 0), TypeError, "CUgraphicsResource"),
         (lambda: driver.cuGraphGetNodes(0, 2**62), MemoryError, "4611686018427387904 items"),
         (lambda: driver.cuDeviceGetName(-1, 0), ValueError, "length is -1"),
-        (lambda: driver.cuMemcpyHtoD(0, b"abc", 4), ValueError, "has 3 bytes, but the call needs 4"),
+        (lambda: driver.cuMemcpyHtoD(0, b"abc", 5), ValueError, "has 3 bytes, but the call needs 5"),
         (lambda: driver.cuMemcpyDtoH(np.zeros(1), 0, 9), ValueError, "has 8 bytes, but the call needs 9"),
         (lambda: driver.cuMemcpyDtoH(b"abcd", 0, 4), ValueError, "must be writable"),
         (lambda: driver.cuMemcpyHtoD(0, np.zeros(4)[::2], 1), ValueError, "not contiguous"),

@@ -111,6 +111,14 @@ def test_a_view_stands_for_the_array_that_starts_there():
     assert driver.cuMemPoolSetAccess(pool, first, 2)[0] != CUresult.CUDA_SUCCESS
 
 
+def test_the_nul_after_bytes_may_be_counted():
+    memory, host = ok(driver.cuMemAlloc(4)), bytearray(b"xxxx")
+    ok(driver.cuMemcpyHtoD(memory, b"abc", 4))
+    ok(driver.cuMemcpyDtoH(host, memory, 4))
+    ok(driver.cuMemFree(memory))
+    assert host == b"abc\0"
+
+
 def test_handles_pass_between_core_and_the_bindings(device, stream):
     assert ok(driver.cuCtxGetCurrent()) == device.context.handle == ok(driver.cuStreamGetCtx(stream.handle))
     raw = ok(driver.cuStreamCreate(np.uint8(1)))

@@ -34,8 +34,10 @@ class GivenMemory : public Parameter {
                       __builtin_add_overflow(needed, width_.in(frame), &needed))) {
       needed = SIZE_MAX;
     }
-    if (const auto size = static_cast<std::size_t>(memory.buffer->len);
-        is_exact_ ? size != needed : size < needed) {
+    const auto size = static_cast<std::size_t>(memory.buffer->len);
+    // A NUL follows the data of bytes, and programs count it, as in cuLinkAddData(..., ptx, len(ptx) + 1).
+    const std::size_t readable = size + (PyBytes_Check(frame.arguments[argument]) ? 1 : 0);
+    if (is_exact_ ? size != needed : readable < needed) {
       refuse(PyExc_ValueError, "the buffer has ", size, " bytes, but the call needs ", needed);
     }
   }
