@@ -17,7 +17,8 @@ BUILD_TOOLS = $(VENV)/requirements-dev.txt $(VENV)/requirements-bindgen.txt
 CPP_FILES = git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.c'
 
 # Python finds NVIDIA's wheels by itself; C++ programs are pointed at them.
-WHEELS = $$(echo $(abspath $(VENV))/lib/python3*/site-packages/nvidia/cu13)
+SITE = $$(echo $(abspath $(VENV))/lib/python3*/site-packages)
+WHEELS = $(SITE)/nvidia/cu13
 WITH_WHEELS = CUDA_PATH=$(WHEELS)
 
 # Installs system packages, given their names for dnf and then for apt.
@@ -52,7 +53,8 @@ bench: build
 sanitize: sanitize-address,undefined sanitize-thread
 sanitize-%: $(VENV)/requirements-dev.txt googletest
 	$(CONFIGURE) -B build/$(subst $(comma),-,$@) -DCMAKE_BUILD_TYPE=None -DCUSPID_PYTHON=OFF -DCUSPID_TESTS=ON \
-		-DCUSPID_SANITIZE=$* -DCUSPID_CUDA_INCLUDE_DIR=$(WHEELS)/include
+		-DCUSPID_SANITIZE=$* -DCUSPID_CUDA_INCLUDE_DIR=$(WHEELS)/include \
+		-DCUSPID_DLPACK_INCLUDE_DIR=$(SITE)/tvm_ffi/3rdparty/dlpack/include
 	$(BIN)/ninja -C build/$(subst $(comma),-,$@) cuspid_cpu cuspid_tests
 	$(WITH_WHEELS) ctest --test-dir build/$(subst $(comma),-,$@) --verbose -R cpu_device
 comma := ,
