@@ -67,19 +67,19 @@ void BlockRunner::run_threads(void* self) {
     if (runner->live_ != 0) runner->exit_thread();
     runner->check_canaries();
   } while (!runner->halted_ && runner->start_next());
-  runner->stack_.suspend(
-      runner, [](void* context, void*) { return static_cast<BlockRunner*>(context)->choose_next(); });
+  runner->stack_.suspend(runner->current_->fiber, runner,
+                         [](void* context) { return static_cast<BlockRunner*>(context)->choose_next(); });
 }
 
 /// Saves the running thread, lets `note` record what it waits for, and continues with another.
 template <void (BlockRunner::*note)()>
 void BlockRunner::suspend() {
-  stack_.suspend(this, [](void* context, void* place) {
+  stack_.suspend(current_->fiber, this, [](void* context) {
     auto& runner = *static_cast<BlockRunner*>(context);
     if (runner.live_ == 0) runner.begin_waiting();
     runner.check_canaries();
     try {
-      runner.stack_.save(runner.current_->fiber, place);
+      runner.stack_.save(runner.current_->fiber);
       (runner.*note)();
     } catch (const std::exception& error) {
       runner.report(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, error.what());
@@ -104,8 +104,8 @@ void BlockRunner::grid_barrier() { suspend<&BlockRunner::wait_at_grid_barrier>()
 void BlockRunner::yield() { suspend<&BlockRunner::wait_for_turn>(); }
 
 void BlockRunner::abandon() {
-  stack_.suspend(this,
-                 [](void* context, void*) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
+  stack_.suspend(current_->fiber, this,
+                 [](void* context) { return static_cast<BlockRunner*>(context)->stack_.leave(); });
 }
 
 inline void BlockRunner::make_current(Thread* thread) {
@@ -194,7 +194,7 @@ void BlockRunner::release_converging() {
   }
 }
 
-[[gnu::always_inline]] inline void* BlockRunner::choose_next() {
+[[gnu::always_inline]] inline const Registers* BlockRunner::choose_next() {
   if (halted_) [[unlikely]]
     return stack_.leave();
   if (start_next()) return stack_.start();

@@ -93,7 +93,7 @@ class BlockRunner {
   void release_barrier_if_complete();
   void release(unsigned warp, unsigned lanes);
   void release_converging();
-  void* choose_next();
+  const Registers* choose_next();
   bool unblock();
 
   [[nodiscard]] Place place() const { return {block_, current_->index}; }

@@ -9,7 +9,7 @@
 #include <sanitizer/tsan_interface.h>
 #endif
 
-/// The second half of cuspid_cpu_switch: pops the registers and returns.
+/// The second half of cuspid_cpu_switch: loads the Registers that a Choose has returned.
 extern "C" void cuspid_cpu_resume();
 
 namespace cuspid::cpu {
@@ -27,32 +27,30 @@ asm(R"(
 cuspid_cpu_switch:
   .cfi_startproc
   .cfi_undefined rip
-  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-  push %rax  # Aligns the frames for copying.
+  pop 8(%rcx)
+  mov %rsp, (%rcx)
+  mov %rbx, 16(%rcx); mov %rbp, 24(%rcx); mov %r12, 32(%rcx)
+  mov %r13, 40(%rcx); mov %r14, 48(%rcx); mov %r15, 56(%rcx)
   mov %rdi, %rbx
-  mov %rsi, %rax
-  mov %rsp, %rsi
   mov %rdx, %rsp
-  call *%rax
-  mov %rax, %rsp
+  call *%rsi
   mov %rbx, %rdi
 cuspid_cpu_resume:
-  pop %rax; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
+  mov (%rax), %rsp
+  mov 16(%rax), %rbx; mov 24(%rax), %rbp; mov 32(%rax), %r12
+  mov 40(%rax), %r13; mov 48(%rax), %r14; mov 56(%rax), %r15
+  push 8(%rax)
   ret
   .cfi_endproc
   .size cuspid_cpu_switch, . - cuspid_cpu_switch
   .popsection
 )");
 
-struct FirstFrame {
-  std::uintptr_t registers[7];
-  void (*entry)(void*);
-  void* return_address;  // Null ends a backtrace.
-};
+constexpr std::size_t return_address_size = 8;
 
-void jump(ucontext_t& context, void (*code)(), void* stack_pointer) {
-  context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(code);
-  context.uc_mcontext.gregs[REG_RSP] = reinterpret_cast<greg_t>(stack_pointer);
+void resume_on_return(ucontext_t& context, const Registers* registers) {
+  context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(cuspid_cpu_resume);
+  context.uc_mcontext.gregs[REG_RAX] = reinterpret_cast<greg_t>(registers);
 }
 
 #elif defined(__aarch64__)
@@ -66,36 +64,32 @@ asm(R"(
 cuspid_cpu_switch:
   .cfi_startproc
   .cfi_undefined x30
-  sub sp, sp, #176
-  stp x19, x20, [sp]; stp x21, x22, [sp, #16]; stp x23, x24, [sp, #32]; stp x25, x26, [sp, #48]
-  stp x27, x28, [sp, #64]; stp d8, d9, [sp, #80]; stp d10, d11, [sp, #96]; stp d12, d13, [sp, #112]
-  stp d14, d15, [sp, #128]; stp x29, x30, [sp, #144]; str x30, [sp, #160]
+  mov x16, sp
+  stp x16, x30, [x3]; stp x19, x20, [x3, #16]; stp x21, x22, [x3, #32]; stp x23, x24, [x3, #48]
+  stp x25, x26, [x3, #64]; stp x27, x28, [x3, #80]; stp d8, d9, [x3, #96]; stp d10, d11, [x3, #112]
+  stp d12, d13, [x3, #128]; stp d14, d15, [x3, #144]; str x29, [x3, #160]
   mov x19, x0
-  mov x3, x1
-  mov x1, sp
   mov sp, x2
-  blr x3
-  mov sp, x0
+  blr x1
+  mov x1, x0
   mov x0, x19
 cuspid_cpu_resume:
-  ldp x19, x20, [sp]; ldp x21, x22, [sp, #16]; ldp x23, x24, [sp, #32]; ldp x25, x26, [sp, #48]
-  ldp x27, x28, [sp, #64]; ldp d8, d9, [sp, #80]; ldp d10, d11, [sp, #96]; ldp d12, d13, [sp, #112]
-  ldp d14, d15, [sp, #128]; ldp x29, x30, [sp, #144]; ldr x16, [sp, #160]
-  add sp, sp, #176
+  ldp x17, x16, [x1]; ldp x19, x20, [x1, #16]; ldp x21, x22, [x1, #32]; ldp x23, x24, [x1, #48]
+  ldp x25, x26, [x1, #64]; ldp x27, x28, [x1, #80]; ldp d8, d9, [x1, #96]; ldp d10, d11, [x1, #112]
+  ldp d12, d13, [x1, #128]; ldp d14, d15, [x1, #144]; ldr x29, [x1, #160]
+  mov sp, x17
+  mov x30, #0  // Ends a new fiber's backtrace.
   ret x16
   .cfi_endproc
   .size cuspid_cpu_switch, . - cuspid_cpu_switch
   .popsection
 )");
 
-struct alignas(16) FirstFrame {
-  std::uintptr_t registers[20];
-  void (*entry)(void*);
-};
+constexpr std::size_t return_address_size = 0;
 
-void jump(ucontext_t& context, void (*code)(), void* stack_pointer) {
-  context.uc_mcontext.pc = reinterpret_cast<std::uintptr_t>(code);
-  context.uc_mcontext.sp = reinterpret_cast<std::uintptr_t>(stack_pointer);
+void resume_on_return(ucontext_t& context, const Registers* registers) {
+  context.uc_mcontext.pc = reinterpret_cast<std::uintptr_t>(cuspid_cpu_resume);
+  context.uc_mcontext.regs[1] = reinterpret_cast<std::uintptr_t>(registers);
 }
 
 #else
@@ -118,7 +112,8 @@ FiberStack::~FiberStack() {
 }
 
 void FiberStack::run(void (*entry)(void*), void* context) {
-  entry_ = entry;
+  // The entry's return address is never written, and a null one ends a backtrace.
+  first_ = {.stack_pointer = top_ - return_address_size, .code = entry};
   // To the sanitizers, all that runs on this stack is one fiber.
 #if defined(__SANITIZE_ADDRESS__)
   void* host_frames = nullptr;
@@ -132,10 +127,7 @@ void FiberStack::run(void (*entry)(void*), void* context) {
 #endif
   thread_local FiberStack* entered;
   entered = this;
-  suspend(context, [](void*, void* place) {
-    entered->host_ = place;
-    return entered->start();
-  });
+  cuspid_cpu_switch(context, [](void*) { return entered->start(); }, side_top_, &host_);
 #if defined(__SANITIZE_ADDRESS__)
   __sanitizer_start_switch_fiber(&sanitizer_fiber_, host_bottom, host_size);
   __sanitizer_finish_switch_fiber(host_frames, nullptr, nullptr);
@@ -144,11 +136,7 @@ void FiberStack::run(void (*entry)(void*), void* context) {
 #endif
 }
 
-void* FiberStack::start() const { return new (top_ - sizeof(FirstFrame)) FirstFrame{.entry = entry_}; }
-
-void FiberStack::leave_from_signal(ucontext_t& interrupted) const {
-  jump(interrupted, cuspid_cpu_resume, host_);
-}
+void FiberStack::leave_from_signal(ucontext_t& interrupted) const { resume_on_return(interrupted, &host_); }
 
 void FiberStack::forget_frames() {
 #if defined(__SANITIZE_ADDRESS__)

@@ -2,6 +2,7 @@
 
 #include <ucontext.h>
 
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <vector>
@@ -16,28 +17,36 @@
 #define CUSPID_SUSPENDS __attribute__((no_sanitize_address, no_sanitize_thread))
 #endif
 
-/// Pushes the registers that calls preserve, calls `choose` on `side_stack`, and continues whatever was left
-/// at the stack pointer that it returns.
-extern "C" void cuspid_cpu_switch(void* context, void* (*choose)(void* context, void* stack_pointer),
-                                  void* side_stack);
-
 namespace cuspid::cpu {
 
+/// Where some code was left. The assembly in fiber_stack.cpp knows this layout.
+struct Registers {
+  std::byte* stack_pointer;
+  void (*code)(void*);
+#if defined(__aarch64__)
+  std::array<void*, 19> preserved;
+#else
+  std::array<void*, 6> preserved;
+#endif
+};
+
+/// Returns the registers to continue with.
+using Choose = const Registers* (*)(void* context);
+
+/// Leaves the caller's registers in `saved`, and calls `choose` on `side_stack`.
+extern "C" void cuspid_cpu_switch(void* context, Choose choose, void* side_stack, Registers* saved);
+
 /// One stack on which fibers take turns; a suspended one keeps a copy of the part it used. Kernels have small
-/// frames and never share the address of a local, so this is as quick as a stack each, and a block of 1024
-/// threads needs one guard page and next to no memory.
+/// frames and never share the address of a local, so this is nearly as quick as a stack each, and a block of
+/// 1024 threads needs one guard page and next to no memory.
 class FiberStack {
  public:
   static constexpr std::size_t size = 1024 * 1024;
 
-  /// Given the place at which a fiber was left, returns the place to continue: a result of start, restore or
-  /// leave.
-  using Choose = void* (*)(void* context, void* place);
-
   class Suspended {
     friend FiberStack;
+    Registers registers_;
     std::vector<std::byte> frames_;  // Only grows.
-    std::size_t used_ = 0;
   };
 
   FiberStack();
@@ -48,35 +57,26 @@ class FiberStack {
   /// Runs `entry(context)` as the first fiber, and returns once a Choose has returned leave().
   void run(void (*entry)(void*), void* context);
 
-  /// Leaves the running fiber.
-  CUSPID_SUSPENDS void suspend(void* context, Choose choose) const {
-    cuspid_cpu_switch(context, choose, side_top_);
+  /// Leaves the running fiber. To continue it later, `choose` must save() it before anything else runs.
+  CUSPID_SUSPENDS void suspend(Suspended& fiber, void* context, Choose choose) const {
+    cuspid_cpu_switch(context, choose, side_top_, &fiber.registers_);
   }
 
-  void save(Suspended& fiber, void* place) const {
-    fiber.used_ = static_cast<std::size_t>(top_ - static_cast<std::byte*>(place));
-    if (fiber.used_ + copy_step > fiber.frames_.size()) [[unlikely]]
-      fiber.frames_.resize(fiber.used_ + copy_step);
-    std::byte* to = fiber.frames_.data();
-    const auto* from = static_cast<const std::byte*>(place);
-    // A wide load would stall on the registers that were only just pushed.
-#pragma GCC unroll 8
-    for (std::size_t at = 0; at < copy_step; at += sizeof(void*)) {
-      std::memcpy(to + at, from + at, sizeof(void*));
-      asm("" ::: "memory");
-    }
-    copy(to + copy_step, from + copy_step, fiber.used_ - copy_step);
+  void save(Suspended& fiber) const {
+    const std::size_t used = used_by(fiber);
+    if (used + copy_step > fiber.frames_.size()) [[unlikely]]
+      fiber.frames_.resize(used + copy_step);
+    copy(fiber.frames_.data(), fiber.registers_.stack_pointer, used);
   }
 
-  [[nodiscard]] void* restore(const Suspended& fiber) const {
-    std::byte* place = top_ - fiber.used_;
-    copy(place, fiber.frames_.data(), fiber.used_);
-    return place;
+  [[nodiscard]] const Registers* restore(const Suspended& fiber) const {
+    copy(fiber.registers_.stack_pointer, fiber.frames_.data(), used_by(fiber));
+    return &fiber.registers_;
   }
 
   /// A new fiber that calls the `entry` of run(), which must not return.
-  [[nodiscard]] void* start() const;
-  [[nodiscard]] void* leave() const { return host_; }
+  [[nodiscard]] const Registers* start() const { return &first_; }
+  [[nodiscard]] const Registers* leave() const { return &host_; }
 
   /// Makes run() return as soon as the signal handler that got `interrupted` does.
   void leave_from_signal(ucontext_t& interrupted) const;
@@ -86,7 +86,11 @@ class FiberStack {
   [[nodiscard]] bool overflows_at(const void* address) const { return region_.is_just_before(address); }
 
  private:
-  static constexpr std::size_t copy_step = 64;
+  static constexpr std::size_t copy_step = 32;
+
+  [[nodiscard]] std::size_t used_by(const Suspended& fiber) const {
+    return static_cast<std::size_t>(top_ - fiber.registers_.stack_pointer);
+  }
 
   /// May copy up to a step more. For the usual few hundred bytes, this beats a call of memcpy.
   static void copy(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -99,8 +103,8 @@ class FiberStack {
   GuardedRegion region_;
   std::byte* top_;
   std::byte* side_top_;  // Above the fibers' stack lies the one on which they are chosen.
-  void (*entry_)(void*) = nullptr;
-  void* host_ = nullptr;
+  Registers first_{};
+  Registers host_{};
   [[maybe_unused]] void* sanitizer_fiber_ = nullptr;
 };
 
