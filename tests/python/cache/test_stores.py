@@ -155,11 +155,13 @@ class TestOnDisk:
 
             cache = FileStreamProgramCache({str(tmp_path)!r})
             cache["key"] = b"old"
-            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+            usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
             try:
                 cache["key"] = bytes(2000)
             except OSError as error:
                 print(error.errno, cache["key"])
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)  # Coverage is written at exit.
         """
         assert output_of(script) == f"{errno.EFBIG} b'old'"
         assert list((tmp_path / "v1/tmp").iterdir()) == []
