@@ -77,7 +77,7 @@ coverage: $(VENV)/requirements-lint.txt
 	COVERAGE_PROCESS_START=$(CURDIR)/pyproject.toml COVERAGE_FILE=$(abspath $(BUILD))/.coverage \
 		$(MAKE) test BUILD=$(BUILD)
 	$(BIN)/gcovr $(BUILD) --filter '(src|include|cpu/src|python/src)/' --exclude-noncode-lines \
-		--merge-mode-functions merge-use-line-min --sort uncovered-number
+		--merge-lines --merge-mode-functions merge-use-line-min --sort uncovered-number
 	export COVERAGE_FILE=$(BUILD)/.coverage; coverage combine -q && coverage report
 
 # Each of the three ways to install compiles everything once.

@@ -46,6 +46,13 @@ def compiled(source, *name_expressions):
     return core.Program(source, "c++").compile("cubin", name_expressions)
 
 
+def ok(result):
+    """The outputs of a call of the driver, the runtime or NVRTC that must succeed."""
+    status, *outputs = result
+    assert status.name in ("CUDA_SUCCESS", "cudaSuccess", "NVRTC_SUCCESS"), status
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
 def host_view(buffer, dtype=np.uint8):
     """The memory of a host-accessible buffer as an array, which does not keep it alive."""
     return np.frombuffer((ctypes.c_char * buffer.size).from_address(int(buffer.handle)), dtype)

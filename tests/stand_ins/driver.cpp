@@ -1,5 +1,5 @@
-// A stand-in for the few driver calls that need a newer driver than the test machines have, or two GPUs.
-// Each device has 64 SMs, in runs of 8. STAND_IN_VERSION is the CUDA version, such as 13010.
+// A stand-in for the few driver calls that need a newer driver than the test machines have, two GPUs, or
+// no memory pools. Each device has 64 SMs, in runs of 8. STAND_IN_VERSION is the CUDA version, such as 13010.
 
 #include <cuda.h>
 
@@ -15,6 +15,7 @@ using Resources = std::vector<CUdevResource>;
 
 Resources described;
 int live_contexts = 0;
+int live_allocations = 0;
 std::string restored_pairs;
 
 CUdevResource multiprocessors(unsigned count, unsigned alignment = 8, unsigned flags = 0) {
@@ -80,6 +81,7 @@ void* entry(Function function) {
 extern "C" {
 
 int standInLiveContexts() { return live_contexts; }
+int standInLiveAllocations() { return live_allocations; }
 const char* standInRestoredPairs() { return restored_pairs.c_str(); }
 
 CUresult cuGetProcAddress_v2(const char* name, void** out, int, cuuint64_t, CUdriverProcAddressQueryResult*) {
@@ -90,6 +92,14 @@ CUresult cuGetProcAddress_v2(const char* name, void** out, int, cuuint64_t, CUdr
       {"cuDeviceGetCount", entry([](int* out) { return answer(out, 2); })},
       {"cuDevicePrimaryCtxRetain", entry([](void** out, CUdevice) { return answer(out, &described); })},
       {"cuCtxGetCurrent", entry([](void** out) { return answer(out, nullptr); })},
+      {"cuCtxPushCurrent", entry([](void*) { return CUDA_SUCCESS; })},
+      {"cuCtxPopCurrent", entry([](void**) { return CUDA_SUCCESS; })},
+      {"cuDeviceGetAttribute", entry([](int* out, int, CUdevice) { return answer(out, 0); })},
+      {"cuStreamSynchronize", entry([](void*) { return CUDA_SUCCESS; })},
+      {"cuStreamIsCapturing", entry([](void*, int* out) { return answer(out, 0); })},
+      {"cuMemAlloc",
+       entry([](CUdeviceptr* out, std::size_t) { return answer(out, 4096 * ++live_allocations); })},
+      {"cuMemFree", entry([](CUdeviceptr) { return answer(&live_allocations, live_allocations - 1); })},
       {"cuThreadExchangeStreamCaptureMode", entry([](CUstreamCaptureMode*) { return CUDA_SUCCESS; })},
       {"cuDeviceGetDevResource", entry(device_resource)},
       {"cuCtxGetDevResource", entry(context_resource)},

@@ -34,6 +34,13 @@ TEST_F(CallbackTest, AnExceptionReachesTheHandler) {
                 "from the callback");
 }
 
+TEST_F(CallbackTest, WithoutAHandlerAnExceptionIsPrinted) {
+  testing::internal::CaptureStderr();
+  enqueue_callback(stream(), [] { throw std::logic_error("from the callback"); });
+  completion(stream()).get();
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "cuspid: a host callback threw: from the callback\n");
+}
+
 TEST_F(CallbackTest, WhatItCapturesIsDestroyedOnAnotherThread) {
   std::promise<std::thread::id> called_on;
   const auto destroyed_on = std::make_shared<std::promise<std::thread::id>>();

@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from support import target
+from support import ok, target
 
 nvrtc, nvvm, nvjitlink, nvfatbin = (
     target(f"bindings.{name}") for name in ("nvrtc", "nvvm", "nvjitlink", "nvfatbin")
@@ -28,12 +28,6 @@ def needs(library):
     except RuntimeError:
         return pytest.mark.skip(f"needs {library}")
     return lambda test: test
-
-
-def ok(result):
-    status, *outputs = result
-    assert status is nvrtc.nvrtcResult.NVRTC_SUCCESS
-    return outputs[0] if len(outputs) == 1 else outputs
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import weakref
 import numpy as np
 import pytest
 
-from support import ON_CPU_DEVICE, TARGET, compiled, core, output_of, target
+from support import ON_CPU_DEVICE, TARGET, compiled, core, ok, output_of, target
 
 driver = target("bindings.driver")
 CUresult, Pointer, Jit = driver.CUresult, driver.CUpointer_attribute, driver.CUjit_option
@@ -26,12 +26,6 @@ extern "C" __global__ void nothing() {}
 
 class Pair(ctypes.Structure):
     _fields_ = (("a", ctypes.c_short), ("b", ctypes.c_short))
-
-
-def ok(result):
-    status, *outputs = result
-    assert status is CUresult.CUDA_SUCCESS
-    return outputs[0] if len(outputs) == 1 else outputs
 
 
 @pytest.fixture

@@ -3,16 +3,10 @@ import ctypes
 import numpy as np
 import pytest
 
-from support import compiled, target
+from support import compiled, ok, target
 
 driver, runtime = target("bindings.driver"), target("bindings.runtime")
 Kind = runtime.cudaMemcpyKind
-
-
-def ok(result):
-    status, *outputs = result
-    assert status is runtime.cudaError_t.cudaSuccess
-    return outputs[0] if len(outputs) == 1 else outputs
 
 
 @pytest.mark.nvidia_compiler

@@ -205,3 +205,20 @@ def test_compiled_code_survives_pickling():
         copy = pickle.loads(pickle.dumps(code))
     assert (copy.code, copy.code_type, copy.name) == (code.code, "cubin", "fill")
     assert copy.symbol_mapping == code.symbol_mapping
+
+
+@pytest.mark.nvidia_compiler
+def test_a_precompiled_header_that_outgrows_its_heap_is_still_made(tmp_path):
+    (tmp_path / "numbers.h").write_text("constexpr int two = 2;")
+    script = f"""
+        from support import core, target
+        assert target("bindings.nvrtc").nvrtcSetPCHHeapSize(4096) == (0,)
+        source = '#include "numbers.h"\\n__global__ void set(int* x) {{ *x = two; }}'
+        path = {str(tmp_path / "numbers.pch")!r}
+        options = dict(arch="sm_80", include_path={str(tmp_path)!r}, no_cache=True)
+        creating = core.Program(source, "c++", core.ProgramOptions(create_pch=path, **options))
+        using = core.Program(source, "c++", core.ProgramOptions(use_pch=path, **options))
+        creating.compile("cubin")
+        print(b"_Z3setPi" in using.compile("cubin").code, creating.pch_status)
+    """
+    assert output_of(script).endswith("True created")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ON_CPU_DEVICE, output_of
+from support import ON_CPU_DEVICE, output_of, run_python
 
 pytestmark = pytest.mark.cuspid_only
 
@@ -76,3 +76,25 @@ def test_a_mismatch_is_reported_with_its_remedy(cuda_12_wheels):
         print(_info.report())
     """
     assert "cannot link all that NVRTC 13" in output_of(script)
+
+
+@pytest.fixture
+def old_linker(tmp_path):
+    """Code that loads an nvJitLink which is too old to tell its version."""
+    library = tmp_path / "libnvJitLink.so.13"
+    command = ["c++", "-shared", f"-Wl,-soname,{library.name}", "-x", "c++", os.devnull, "-o", library]
+    subprocess.run(command, check=True)
+    return f"import ctypes; ctypes.CDLL({str(library)!r})"
+
+
+@pytest.mark.nvidia_compiler
+def test_a_missing_linker_is_reported(old_linker):
+    report = output_of(f"{old_linker}; from cuspid import _info; print(_info.report())")
+    assert "nvJitLink 12.3 or later is not installed" in report
+
+
+@pytest.mark.gpu
+def test_the_driver_links_where_nvjitlink_cannot(old_linker):
+    result = run_python(f"{old_linker}; from cuspid.core import Linker; print(Linker.which_backend())")
+    assert result.stdout == "driver\n"
+    assert "RuntimeWarning: the driver's linker is used" in result.stderr

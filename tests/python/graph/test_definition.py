@@ -62,6 +62,17 @@ def test_nodes_report_their_work(definition, device, kernels, cell):
     assert repr(definition.callback(print)).endswith(" callback=print>")
 
 
+def test_a_repr_shows_the_work_of_a_node(definition, device):
+    event, allocation = device.create_event(), definition.allocate(4)
+    address = allocation.dptr
+    assert repr(allocation).endswith(f" dptr={address:#x} size=4>")
+    assert repr(allocation.memset(address, 7, 4)).endswith(f" dptr={address:#x} value=7>")
+    assert repr(allocation.deallocate(address)).endswith(f" dptr={address:#x}>")
+    assert repr(definition.record(event)).endswith(f" event={int(event.handle):#x}>")
+    assert " child=0x" in repr(definition.embed(graphs.GraphDefinition()))
+    assert " condition=0x" in repr(definition.if_then(definition.create_condition(0)))
+
+
 def test_an_allocation_serves_the_nodes_after_it(definition, stream, kernels, one):
     result = pinned(i32([0]))
     allocation = definition.allocate(4)
@@ -332,6 +343,26 @@ class TestDrawing:
         loop.body.memset(x, 0, 4)
         expected = ["generic<int>", "1 x 1 threads", "while", "fill", "4 bytes"]
         assert self.labels(definition) == self.labels(definition.instantiate()) == expected
+
+    def test_it_names_every_kind_of_work(self, definition, device, cell):
+        event, child, allocation = device.create_event(), graphs.GraphDefinition(), definition.allocate(4)
+        child.callback(print)
+        freed = allocation.memcpy(allocation.dptr, cell(), 4).deallocate(allocation.dptr)
+        freed.record(event).wait(event).embed(child)
+        memory = ["allocate", "4 bytes", "copy", "4 bytes", "free"]
+        assert self.labels(definition) == [
+            *memory,
+            "record event",
+            "wait for event",
+            "graph",
+            "host callback",
+        ]
+
+    def test_a_builder_draws_once_it_has_ended(self, stream, kernels, one, cell):
+        x, builder = cell(), stream.create_graph_builder().begin_building()
+        core.launch(builder, one, kernels.add, x, 1)
+        assert builder._repr_svg_() is None
+        assert self.labels(builder.end_building()) == ["add", "1 x 1 threads"]
 
     def test_it_stays_small_and_survives_a_cycle(self, definition):
         first = definition.empty()

@@ -1,4 +1,4 @@
-"""What needs a newer driver than the test machines have, or two GPUs."""
+"""What needs a newer driver than the test machines have, two GPUs, or a device without memory pools."""
 
 import pytest
 
@@ -117,3 +117,10 @@ def test_a_restore_passes_its_gpu_mapping(new, old):
     assert new(*code) == b"a" * 16 + b"b" * 16 + b"c" * 16 + b"J" * 16
     assert "needs a driver for CUDA 13.0" in old(*code)
     assert old("checkpoint.Process(7).restore({})") is None
+
+
+def test_a_device_without_pools_allocates_plain_memory(old):
+    allocate = "buffer = device.allocate(100, stream=device.default_stream)"
+    assert old(allocate, "buffer.size, buffer.device_id, buffer.is_host_accessible") == (100, 0, False)
+    assert old("library.standInLiveAllocations()") == 1
+    assert old("buffer.close()", "library.standInLiveAllocations()") == 0

@@ -251,3 +251,14 @@ def test_the_short_way_checks_its_stream_and_dtype(device):
     with pytest.raises(TypeError, match="axes of its own"):
         cuspid.zeros(2, "(3,)f4")
     assert cuspid.zeros(2, None).dtype == np.dtype(None)
+
+
+@pytest.mark.cuspid_only
+def test_an_array_gives_a_buffer_a_shape(device):
+    buffer = pinned(np.arange(6, dtype=np.int16))
+    array = cuspid.Array(buffer, (2, 3), "i2")
+    buffer.close()
+    assert repr(array) == f"<Array shape=(2, 3) dtype=int16 ptr={int(array.handle):#x}>"
+    assert np.asarray(array).tolist() == array.__array__("f4").tolist() == [[0, 1, 2], [3, 4, 5]]
+    with pytest.raises(ValueError, match="12"):
+        cuspid.Array(array, (2, 4), "i2")

@@ -320,6 +320,16 @@ def test_the_c_exchange_table_exports_and_imports():
     assert np.from_dlpack(result.value).tolist() == [0, 1, 2]
 
 
+def test_the_c_exchange_table_lends_a_description():
+    table = (ctypes.c_void_p * 7).from_address(
+        capsule_pointer(View.__dlpack_c_exchange_api__, b"dlpack_exchange_api")
+    )
+    view, tensor = View.from_dlpack(np.zeros((2, 5)), -1), (ctypes.c_uint64 * 6)()
+    assert ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)(table[5])(view, tensor) == 0
+    data, _, _, shape, _, _ = tensor
+    assert (data, list((ctypes.c_int64 * 2).from_address(shape))) == (view.ptr, [2, 5])
+
+
 @pytest.mark.cuspid_only
 def test_the_c_exchange_table_is_tried_before_dunder_dlpack():
     called = []

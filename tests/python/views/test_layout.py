@@ -197,3 +197,27 @@ def test_a_mismatched_copy_is_refused_by_name(stream):
         view.copy_from(np.zeros((2, 3), ">f4"), stream)
     with pytest.raises(ValueError, match="several elements one address"):
         view.view(Layout((2, 3), (0, 1), 4)).copy_from(np.zeros((2, 3), "f4"), stream)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda layout: layout.permuted((0,)), "must name each of 2 axes"),
+        (lambda layout: layout.reshaped((5,)), "original volume"),
+        (lambda layout: layout.broadcast_to((2, 4)), "cannot be broadcast"),
+        (lambda layout: layout.unsqueezed(7), "out of range"),
+        (lambda layout: layout.sliced((0, 0, 0)), "too many indices"),
+        (lambda layout: layout.max_compatible_itemsize(12), "power of two"),
+        (lambda layout: layout.to_dense("Z"), "stride_order"),
+    ],
+)
+@pytest.mark.cuspid_only
+def test_an_impossible_change_is_refused(change, words):
+    with pytest.raises(ValueError, match=words):
+        change(Layout((2, 3), None, 4))
+
+
+def test_reprs_show_shape_and_strides():
+    view = View.from_dlpack(np.zeros((2, 3), np.float32).T, -1)
+    assert repr(view._layout) == "_StridedLayout(shape=(3, 2), strides=(1, 3), itemsize=4)"
+    assert all(part in repr(view) for part in (f"ptr={view.ptr},", "shape=(3, 2),", "strides=(1, 3),"))
