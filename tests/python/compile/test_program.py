@@ -208,6 +208,7 @@ def test_compiled_code_survives_pickling():
 
 
 @pytest.mark.nvidia_compiler
+@pytest.mark.cuspid_only  # cuda.core 1.2 raises TypeError as it stores the status.
 def test_a_precompiled_header_that_outgrows_its_heap_is_still_made(tmp_path):
     (tmp_path / "numbers.h").write_text("constexpr int two = 2;")
     script = f"""
