@@ -27,6 +27,7 @@ Flags language_flags(const BuildOptions& options, const HostCompiler& compiler) 
                "-fno-rtti",
                "-fPIC",
                "-fdiagnostics-color=never",
+               "-fno-show-column",  // Rewriting keeps lines, but not columns.
                compiler.is_clang() ? "-fno-caret-diagnostics" : "-fno-diagnostics-show-caret"} +
          options.warning_flags;
 }

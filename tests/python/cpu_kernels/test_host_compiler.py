@@ -37,7 +37,7 @@ def test_an_error_shows_the_name_line_and_text_of_the_source():
     source = (
         "__global__ void __launch_bounds__(\n32) k(int a,\nint b) {\n  extern __shared__ int s[];\n  oops; }"
     )
-    with pytest.raises(NVRTCError, match=r'my "é" k\.cu:5:\d+: error: .*oops.*\n +oops; }'):
+    with pytest.raises(NVRTCError, match=r'my "é" k\.cu:5: error: .*oops.*\n +oops; }'):
         compile_source(source, name='my "é" k.cu')
 
 
