@@ -38,8 +38,8 @@ build_against_the_package() {
   env/bin/python -m pip install --quiet cmake ninja mypy "$(grep '^nanobind' "$checkout/requirements-dev.txt")"
   site=$(env/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
   for project in cmake_project extension; do
-    PATH=$work/env/bin:$PATH Python_ROOT_DIR=$work/env cmake -G Ninja -S "examples/$project" -B "$project" \
-      --log-level=WARNING -DCMAKE_PREFIX_PATH="$site/cuspid;$site/nanobind"
+    PATH=$work/env/bin:$PATH cmake -G Ninja -S "examples/$project" -B "$project" --log-level=WARNING \
+      --no-warn-unused-cli -DPython_EXECUTABLE="$work/env/bin/python" -DCMAKE_PREFIX_PATH="$site/cuspid;$site/nanobind"
     env/bin/ninja -C "$project" --quiet
   done
   [ "$(CUSPID_DEVICE=cpu cmake_project/saxpy)" = 5 ]
