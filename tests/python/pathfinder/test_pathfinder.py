@@ -1,8 +1,10 @@
 """Searches run in child processes, over made-up installations, as their results last for a process."""
 
+import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -90,7 +92,7 @@ def test_a_venv_beats_the_user_site_and_a_disabled_site_is_never_used(library, t
         [sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv"],
         check=True,
     )
-    packages = "lib/python{}.{}/site-packages/".format(*sys.version_info) + WHEEL
+    packages = f"lib/{Path(os.__file__).parent.name}/site-packages/{WHEEL}"
     in_venv, in_user_site = (plant(library, tmp_path / root / packages) for root in ("venv", "user"))
 
     def found(*flags):
