@@ -12,11 +12,17 @@ struct KernelOccupancy {
   Kernel kernel;
 };
 
+/// For cuda.core, `_ptr` is the function itself, and not a cell that holds its address as in the bindings.
+Occupancy::SharedSizeOfBlock function_of(const HandleObject& handle) {
+  void* function = handle.address == &handle.own ? reinterpret_cast<void*>(handle.own) : handle.address;
+  return reinterpret_cast<Occupancy::SharedSizeOfBlock>(function);
+}
+
 nb::object max_potential_block_size(const KernelOccupancy& self, nb::handle needed, int block_size_limit) {
   static constinit Imported result_type("cuspid.core._tuples", "MaxPotentialBlockSizeOccupancyResult");
   BlockSizeAdvice advice{};
   if (is_handle<"CUoccupancyB2DSize">(needed.ptr())) {
-    const auto function = reinterpret_cast<Occupancy::SharedSizeOfBlock>(handle_value(needed.ptr()));
+    const Occupancy::SharedSizeOfBlock function = function_of(*as_handle(needed.ptr()));
     advice = unlocked(
         [&] { return Occupancy(self.kernel).max_potential_block_size_by(function, block_size_limit); });
   } else {

@@ -43,9 +43,11 @@ def test_the_advised_block_fills_the_device(device, occupancy):
     )
 
 
-def test_shared_memory_may_depend_on_the_block(occupancy):
+@pytest.mark.parametrize("keyword", ["_ptr", pytest.param("init_value", marks=pytest.mark.cuspid_only)])
+def test_shared_memory_may_depend_on_the_block(occupancy, keyword):
     needed = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_int)(lambda block: 0 if block <= 256 else 2**20)
-    function = target("bindings.driver").CUoccupancyB2DSize(_ptr=ctypes.addressof(needed))
+    address = ctypes.cast(needed, ctypes.c_void_p).value
+    function = target("bindings.driver").CUoccupancyB2DSize(**{keyword: address})
     assert occupancy.max_potential_block_size(function, 0).max_block_size == 256
     with pytest.raises(TypeError):
         occupancy.max_potential_block_size("much", 0)
