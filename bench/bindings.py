@@ -83,6 +83,7 @@ def compare_calls(report: Report) -> None:
     def compare(name: str, code: str, *targets: Target, c_case: str = "") -> None:
         cases = {
             "C": native(c_case, *handles.values()) if c_case else None,
+            "C with the GIL": native(c_case, *handles.values(), releases_gil=True) if c_case else None,
             "Python": statement(code, **ours),
             REFERENCE: statement(code, **theirs) if theirs else None,
         }

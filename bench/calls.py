@@ -37,6 +37,7 @@ def compare_calls(report: Report) -> None:
         handles = [ours[operand].handle for operand in ("stream", *operands)]
         cases = {
             "C": native(c_case, *handles) if c_case else None,
+            "C with the GIL": native(c_case, *handles, releases_gil=True) if c_case else None,
             "Python": statement(code, **ours),
             "cuda.core": statement(code, **theirs) if theirs else None,
         }

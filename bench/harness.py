@@ -49,14 +49,20 @@ def burst(_calls, _clock, {", ".join(names)}):
     return lambda calls: scope["burst"]([None] * calls, time.perf_counter_ns, **names)
 
 
-def native(name: str, *operands: Any) -> Burst:
-    """A case of bench/native. It gets `operands`, which are handles or ints, as an array of integers."""
-    function = ctypes.CDLL(str(Path(cuspid.__file__).with_name("lib") / "libcuspid_bench.so"))[name]
+def native(name: str, *operands: Any, releases_gil: bool = False) -> Burst:
+    """A case of bench/native. It gets `operands`, which are handles or ints, as an array of integers.
+
+    With `releases_gil` it does so around each call, which is the least that a call from Python can cost.
+    """
+    load = ctypes.PyDLL if releases_gil else ctypes.CDLL
+    function = load(str(Path(cuspid.__file__).with_name("lib") / "libcuspid_bench.so"))[name]
+    switches = ctypes.pythonapi.PyEval_SaveThread, ctypes.pythonapi.PyEval_RestoreThread
+    gil = (ctypes.c_void_p * 2)(*(ctypes.cast(switch, ctypes.c_void_p) for switch in switches))
     function.restype = ctypes.c_double
     values = (ctypes.c_uint64 * len(operands))(*map(int, operands))
 
     def burst(calls: int) -> float:
-        elapsed: float = function(calls, values)
+        elapsed: float = function(calls, values, gil if releases_gil else None)
         if elapsed < 0:
             raise RuntimeError(f"the native case {name} failed")
         return elapsed

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <memory>
 
 #include "cuspid/native/symbols.hpp"
 
@@ -29,15 +30,31 @@ inline void check(CUresult status) {
     native::throw_driver_error(status, "a call from C");
 }
 
+/// PyEval_SaveThread and PyEval_RestoreThread, for a case that is to pay for them as Python must.
+struct Gil {
+  void* (*release)();
+  void (*retake)(void*);
+};
+inline const Gil* gil = nullptr;
+
 /// The nanoseconds that `calls` runs of `body` take.
 template <class Body>
 double repeat(int calls, Body&& body) {
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i) body();
+  if (gil == nullptr) {
+    for (int i = 0; i < calls; ++i) body();
+  } else {
+    for (int i = 0; i < calls; ++i) {
+      const std::unique_ptr<void, void (*)(void*)> unlocked(gil->release(), gil->retake);
+      body();
+    }
+  }
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
-inline double run_case(double (*body)(int, Operands), int calls, const std::uint64_t* values) {
+inline double run_case(double (*body)(int, Operands), int calls, const std::uint64_t* values,
+                       const Gil* held) {
+  gil = held;
   try {
     return body(calls, {values});
   } catch (const std::exception& error) {
@@ -54,9 +71,10 @@ inline double run_case(double (*body)(int, Operands), int calls, const std::uint
       reinterpret_cast<PFN_##name##_v##version>(::cuspid::native::driver_symbol(#name, version))
 
 /// Defines a case. Its body has `calls` and `operands`, sets up what it needs and returns repeat(calls, ...).
-#define BENCH_CASE(name)                                                                          \
-  static double name##_body(int calls, ::cuspid::bench::Operands operands);                       \
-  extern "C" [[gnu::visibility("default")]] double name(int calls, const std::uint64_t* values) { \
-    return ::cuspid::bench::run_case(name##_body, calls, values);                                 \
-  }                                                                                               \
+#define BENCH_CASE(name)                                                                        \
+  static double name##_body(int calls, ::cuspid::bench::Operands operands);                     \
+  extern "C" [[gnu::visibility("default")]] double name(int calls, const std::uint64_t* values, \
+                                                        const ::cuspid::bench::Gil* held) {     \
+    return ::cuspid::bench::run_case(name##_body, calls, values, held);                         \
+  }                                                                                             \
   static double name##_body(int calls, [[maybe_unused]] ::cuspid::bench::Operands operands)
