@@ -53,7 +53,7 @@ for way in "$@"; do
   case $way in
     wheel) package wheel; environment "${made}[cu13]"; use 13; build_against_the_package ;;
     sdist) package sdist; environment "${made}[cu12]"; use 12 ;;
-    git) environment "cuspid[cu13] @ git+file://${checkout// /%20}"; use 13 ;;
+    git) environment "cuspid[cu13] @ git+file://localhost${checkout// /%20}"; use 13 ;;
     *) echo "'$way' is not one of wheel, sdist and git" >&2; exit 2 ;;
   esac
 done
