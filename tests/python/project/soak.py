@@ -1,5 +1,6 @@
 """Threads that compile, allocate, launch, capture and close: `python soak.py SECONDS THREADS`."""
 
+import ctypes
 import gc
 import itertools
 import json
@@ -60,6 +61,7 @@ def work(seed, end):
 def memory():
     gc.collect()
     Device().sync()
+    ctypes.CDLL(None).malloc_trim(0)  # Each thread's arena would keep what NVRTC has freed.
     return {
         "host": int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"),
         "pool": Device().memory_resource.attributes.used_mem_current,
