@@ -1,12 +1,12 @@
-"""Threads that compile, allocate, launch, capture and close: `python soak.py SECONDS THREADS`."""
+"""Threads that compile, allocate, launch, capture and close. Prints the memory in use after each round."""
 
+import argparse
 import ctypes
 import gc
 import itertools
 import json
 import os
 import random
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +18,18 @@ from cuspid.core import Device, Program
 
 SOURCE = "__global__ void add(int* x, int value) { x[blockIdx.x * blockDim.x + threadIdx.x] += value + %d; }"
 ROUNDS = 6
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("seconds", type=float)
+parser.add_argument("threads", type=int)
+parser.add_argument(
+    "--without",
+    choices=["compiles", "captures", "new-streams"],
+    action="append",
+    default=[],
+    help="leave a part out, to find which one holds memory",
+)
+options = parser.parse_args()
 cycles = itertools.count()
 shared = {}
 
@@ -26,15 +38,15 @@ def compile_and_share(offset):
     shared["kernel"] = Program(SOURCE % offset, "c++").compile("cubin").get_kernel("add"), offset
 
 
-def cycle(generator, compile_share):
-    if generator.random() < compile_share:
+def cycle(generator, own_stream):
+    if generator.random() < 0.002 and "compiles" not in options.without:
         compile_and_share(generator.randrange(1000))
     kernel, offset = shared["kernel"]
-    stream = Device().create_stream()
+    stream = own_stream if "new-streams" in options.without else Device().create_stream()
     blocks, value, launches = generator.randint(1, 16), generator.randrange(1000), generator.randint(1, 4)
     array = cuspid.zeros(blocks * 32, np.int32, stream=stream)
-    if generator.random() < 0.3:
-        builder = Device().create_graph_builder().begin_building()
+    if generator.random() < 0.3 and "captures" not in options.without:
+        builder = (stream if stream is own_stream else Device()).create_graph_builder().begin_building()
         kernel(array, value, grid=blocks, block=32, stream=builder)
         graph = builder.end_building().complete()
         builder.close()
@@ -48,14 +60,15 @@ def cycle(generator, compile_share):
     assert (cuspid.to_host(array, stream=stream) == launches * (value + offset)).all()
     if generator.random() < 0.5:
         array.close()
-        stream.close()
+        if stream is not own_stream:
+            stream.close()
     next(cycles)
 
 
 def work(seed, end):
-    generator = random.Random(seed)
+    generator, own_stream = random.Random(seed), Device().create_stream()
     while time.monotonic() < end:
-        cycle(generator, compile_share=0.002)
+        cycle(generator, own_stream)
 
 
 def memory():
@@ -69,7 +82,7 @@ def memory():
     }
 
 
-seconds, threads = float(sys.argv[1]), int(sys.argv[2])
+seconds, threads = options.seconds, options.threads
 compile_and_share(0)
 samples = []
 with ThreadPoolExecutor(threads) as pool:

@@ -20,4 +20,4 @@ def test_many_threads_get_right_results_and_leave_nothing_behind(device):
     settled, last = report["memory"][2], report["memory"][-1]
     assert report["cycles"] > 0
     assert last["pool"] == 0
-    assert last["host"] - settled["host"] < 64 << 20
+    assert last["host"] - settled["host"] < 16 << 20
