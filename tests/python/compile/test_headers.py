@@ -1,6 +1,6 @@
 import pytest
 
-from support import NVRTCError, core
+from support import NVRTCError, core, target
 
 pytestmark = pytest.mark.cuspid_only
 
@@ -105,3 +105,14 @@ def test_macros_with_everyday_names_leave_the_built_in_headers_alone(tmp_path):
     """
     macros = ["count=3", "PLAIN", "TWICE(x)=2*x", "NDEBUG"]
     assert build(source, define_macro=macros, pre_include=tmp_path / "first.h").code
+
+
+@pytest.mark.nvidia_compiler
+def test_nvrtcs_own_headers_are_unpacked_into_the_cache_folder(tmp_path, monkeypatch):
+    if target("bindings.nvrtc").nvrtcVersion()[1:] < (13, 3):
+        pytest.skip("needs NVRTC 13.3")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    source = "#include <cuda_fp16.h>\n__global__ void one(__half* x) { *x = 1; }"
+    options = core.ProgramOptions(arch="sm_80", use_bundled_headers=True)
+    assert b"_Z3oneP6__half" in core.Program(source, "c++", options).compile("cubin").code
+    assert (tmp_path / "cuspid/nvrtc-headers/cuda_fp16.h").exists()
