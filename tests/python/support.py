@@ -46,11 +46,19 @@ def compiled(source, *name_expressions):
     return core.Program(source, "c++").compile("cubin", name_expressions)
 
 
-def ok(result):
-    """The outputs of a call of the driver, the runtime or NVRTC that must succeed."""
+def outputs_if(success, result):
+    """The outputs of a call of the bindings, whose status must be `success`."""
     status, *outputs = result
-    assert status.name in ("CUDA_SUCCESS", "cudaSuccess", "NVRTC_SUCCESS"), status
+    assert status is success, status
     return outputs[0] if len(outputs) == 1 else outputs
+
+
+def empty_library(path):
+    """Builds a shared library without symbols, whose soname is its file's name."""
+    subprocess.run(
+        ["g++", "-shared", f"-Wl,-soname,{path.name}", "-x", "c", os.devnull, "-o", path], check=True
+    )
+    return path
 
 
 def host_view(buffer, dtype=np.uint8):

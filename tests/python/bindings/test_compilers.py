@@ -1,14 +1,16 @@
 """NVRTC, libnvvm, nvJitLink and nvFatbin, none of which needs a GPU."""
 
+import functools
 import pickle
 
 import pytest
 
-from support import ok, target
+from support import outputs_if, target
 
 nvrtc, nvvm, nvjitlink, nvfatbin = (
     target(f"bindings.{name}") for name in ("nvrtc", "nvvm", "nvjitlink", "nvfatbin")
 )
+ok = functools.partial(outputs_if, nvrtc.nvrtcResult.NVRTC_SUCCESS)
 
 PTX = b".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry nothing() { ret; }\n\0"
 IR = b"""

@@ -1,6 +1,7 @@
 """One call or more for each rule of the tables, against the driver or the CPU device."""
 
 import ctypes
+import functools
 import os
 import sys
 import threading
@@ -9,10 +10,11 @@ import weakref
 import numpy as np
 import pytest
 
-from support import ON_CPU_DEVICE, TARGET, compiled, core, ok, output_of, target
+from support import ON_CPU_DEVICE, TARGET, compiled, core, output_of, outputs_if, target
 
 driver = target("bindings.driver")
 CUresult, Pointer, Jit = driver.CUresult, driver.CUpointer_attribute, driver.CUjit_option
+ok = functools.partial(outputs_if, CUresult.CUDA_SUCCESS)
 pytestmark = pytest.mark.usefixtures("device")
 
 SOURCE = """

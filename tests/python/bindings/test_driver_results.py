@@ -1,14 +1,16 @@
 """Driver calls that cuspid.core does not make. The CPU device must answer them as a GPU does."""
 
 import ctypes
+import functools
 
 import numpy as np
 import pytest
 
-from support import TARGET, compiled, core, download, ok, output_of, target, upload
+from support import TARGET, compiled, core, download, output_of, outputs_if, target, upload
 
 driver = target("bindings.driver")
 Pointer = driver.CUpointer_attribute
+ok = functools.partial(outputs_if, driver.CUresult.CUDA_SUCCESS)
 pytestmark = pytest.mark.usefixtures("device")
 
 SOURCE = """
@@ -179,7 +181,8 @@ def test_the_primary_context_lives_until_its_last_release():
         driver.cuInit(0)
         driver.cuDevicePrimaryCtxSetFlags(0, driver.CUctx_flags.CU_CTX_SCHED_YIELD)
         for change in 2 * [driver.cuDevicePrimaryCtxRetain] + 2 * [driver.cuDevicePrimaryCtxRelease]:
-            _, flags, active = driver.cuDevicePrimaryCtxGetState(0) if change(0)[0] == 0 else None
+            assert change(0)[0] == 0
+            _, flags, active = driver.cuDevicePrimaryCtxGetState(0)
             print(flags & 7 if active else "off")
     """
     assert output_of(script).split() == ["2", "2", "2", "off"]

@@ -1,11 +1,13 @@
 import ctypes
+import functools
 
 import numpy as np
 import pytest
 
-from support import compiled, ok, target
+from support import compiled, outputs_if, target
 
 driver, runtime = target("bindings.driver"), target("bindings.runtime")
+ok = functools.partial(outputs_if, runtime.cudaError_t.cudaSuccess)
 Kind = runtime.cudaMemcpyKind
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ON_CPU_DEVICE, output_of, run_python
+from support import ON_CPU_DEVICE, empty_library, output_of, run_python
 
 pytestmark = pytest.mark.cuspid_only
 
@@ -81,9 +81,7 @@ def test_a_mismatch_is_reported_with_its_remedy(cuda_12_wheels):
 @pytest.fixture
 def old_linker(tmp_path):
     """Code that loads an nvJitLink which is too old to tell its version."""
-    library = tmp_path / "libnvJitLink.so.13"
-    command = ["c++", "-shared", f"-Wl,-soname,{library.name}", "-x", "c++", os.devnull, "-o", library]
-    subprocess.run(command, check=True)
+    library = empty_library(tmp_path / "libnvJitLink.so.13")
     return f"import ctypes; ctypes.CDLL({str(library)!r})"
 
 

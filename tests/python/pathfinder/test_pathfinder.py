@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import TARGET, output_of, target
+from support import TARGET, empty_library, output_of, target
 
 pathfinder = target("pathfinder")
 
@@ -19,9 +19,7 @@ LOAD = f"found = pathfinder.load_nvidia_dynamic_lib({NAME!r}); print(found.abs_p
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("library") / FILE
-    subprocess.run(["g++", "-shared", f"-Wl,-soname,{FILE}", "-x", "c", "/dev/null", "-o", path], check=True)
-    return path
+    return empty_library(tmp_path_factory.mktemp("library") / FILE)
 
 
 def plant(source, folder):

@@ -309,10 +309,13 @@ def test_a_buffer_is_viewed_with_the_layout_given(device, stream):
             call()
 
 
+def exchange_table():
+    address = capsule_pointer(View.__dlpack_c_exchange_api__, b"dlpack_exchange_api")
+    return (ctypes.c_void_p * 7).from_address(address)
+
+
 def test_the_c_exchange_table_exports_and_imports():
-    table = (ctypes.c_void_p * 7).from_address(
-        capsule_pointer(View.__dlpack_c_exchange_api__, b"dlpack_exchange_api")
-    )
+    table = exchange_table()
     export = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(ctypes.c_void_p))(table[3])
     take = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(ctypes.py_object))(table[4])
     managed, result = ctypes.c_void_p(), ctypes.py_object()
@@ -321,9 +324,7 @@ def test_the_c_exchange_table_exports_and_imports():
 
 
 def test_the_c_exchange_table_lends_a_description():
-    table = (ctypes.c_void_p * 7).from_address(
-        capsule_pointer(View.__dlpack_c_exchange_api__, b"dlpack_exchange_api")
-    )
+    table = exchange_table()
     view, tensor = View.from_dlpack(np.zeros((2, 5)), -1), (ctypes.c_uint64 * 6)()
     assert ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)(table[5])(view, tensor) == 0
     data, _, _, shape, _, _ = tensor
@@ -334,9 +335,7 @@ def test_the_c_exchange_table_lends_a_description():
 def test_the_c_exchange_table_is_tried_before_dunder_dlpack():
     called = []
     exporter = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
-    ours = (ctypes.c_void_p * 7).from_address(
-        capsule_pointer(View.__dlpack_c_exchange_api__, b"dlpack_exchange_api")
-    )
+    ours = exchange_table()
     export = exporter(lambda self, out: exporter(ours[3])(self.view, out))
     table = (ctypes.c_void_p * 7)(*ours[:3], ctypes.cast(export, ctypes.c_void_p), ours[4], None, ours[6])
     make_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
