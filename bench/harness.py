@@ -52,7 +52,7 @@ def burst(_calls, _clock, {", ".join(names)}):
 def native(name: str, *operands: Any, releases_gil: bool = False) -> Burst:
     """A case of bench/native. It gets `operands`, which are handles or ints, as an array of integers.
 
-    With `releases_gil` it does so around each call, which is the least that a call from Python can cost.
+    With `releases_gil` it does so around each call, which is the least a blocking call costs from Python.
     """
     load = ctypes.PyDLL if releases_gil else ctypes.CDLL
     function = load(str(Path(cuspid.__file__).with_name("lib") / "libcuspid_bench.so"))[name]

@@ -21,9 +21,9 @@ decltype(auto) park_at_shutdown(Body&& body) {
 
 inline bool holds_gil() noexcept {
 #if PY_VERSION_HEX >= 0x030C0000
-  return _PyThreadState_UncheckedGet() !=
-         nullptr;  // Before 3.12, this is the state of whichever thread runs.
+  return _PyThreadState_UncheckedGet() != nullptr;
 #else
+  // Here the current state is that of whichever thread runs.
   const PyThreadState* own = PyGILState_GetThisThreadState();
   return own != nullptr && own == _PyThreadState_UncheckedGet();
 #endif
