@@ -3,6 +3,7 @@
 
 #include "memory/staging.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <future>
 #include <thread>
@@ -16,9 +17,21 @@
 namespace cuspid::detail {
 namespace {
 
-constexpr std::size_t chunk_size = 2 << 20;
-constexpr std::size_t max_lanes = 8;
-constexpr std::size_t min_lane_size = 2 * chunk_size;  // Less does not pay for a thread.
+constexpr std::size_t chunk_size = 1 << 20;
+constexpr std::size_t max_lanes = 12;
+constexpr std::size_t min_lane_size = 4 << 20;  // Less does not pay for a thread.
+
+/// A copy whose chunks go to whichever thread asks next, so that a slow one does not hold up the end.
+struct Transfer {
+  std::byte* to;
+  const std::byte* from;
+  std::size_t size;
+  std::atomic<std::size_t> claimed = 0;
+
+  /// The offset of a chunk that nobody else will copy. It is `size` or more if none is left.
+  std::size_t claim() { return claimed.fetch_add(chunk_size, std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t length_at(std::size_t at) const { return std::min(chunk_size, size - at); }
+};
 
 /// One thread's two chunks: the bus works on one while the thread works on the other.
 class StagingLane {
@@ -28,37 +41,37 @@ class StagingLane {
         memory_(std::make_shared<LegacyPinnedMemoryResource>()->allocate(2 * chunk_size, stream_)),
         copied_{Event(context), Event(context)} {}
 
-  void upload(std::byte* device, const std::byte* host, std::size_t size) const {
-    for (std::size_t at = 0; at < size; at += chunk_size) {
-      const std::size_t length = std::min(chunk_size, size - at);
-      wait_for_chunk(at);
-      std::memcpy(chunk(at), host + at, length);
-      queue(device + at, chunk(at), length, at);
+  void upload(Transfer& transfer) const {
+    for (std::size_t slot = 0, at = transfer.claim(); at < transfer.size; slot ^= 1, at = transfer.claim()) {
+      wait_for(slot);
+      std::memcpy(chunk(slot), transfer.from + at, transfer.length_at(at));
+      queue(transfer.to + at, chunk(slot), transfer.length_at(at), slot);
     }
     CUSPID_CU(cuStreamSynchronize, stream_.native());
   }
 
-  void download(std::byte* host, const std::byte* device, std::size_t size) const {
-    const auto fetch = [&](std::size_t at) {
-      if (at < size) queue(chunk(at), device + at, std::min(chunk_size, size - at), at);
+  void download(Transfer& transfer) const {
+    const auto fetch = [&](std::size_t slot) {
+      const std::size_t at = transfer.claim();
+      if (at < transfer.size) queue(chunk(slot), transfer.from + at, transfer.length_at(at), slot);
+      return at;
     };
-    fetch(0);
-    for (std::size_t at = 0; at < size; at += chunk_size) {
-      fetch(at + chunk_size);
-      wait_for_chunk(at);
-      std::memcpy(host + at, chunk(at), std::min(chunk_size, size - at));
+    for (std::size_t slot = 0, at = fetch(0); at < transfer.size; slot ^= 1) {
+      const std::size_t next = fetch(slot ^ 1);
+      wait_for(slot);
+      std::memcpy(transfer.to + at, chunk(slot), transfer.length_at(at));
+      at = next;
     }
   }
 
  private:
-  static std::size_t slot(std::size_t at) { return at / chunk_size % 2; }
-  [[nodiscard]] std::byte* chunk(std::size_t at) const {
-    return static_cast<std::byte*>(memory_.native()) + slot(at) * chunk_size;
+  [[nodiscard]] std::byte* chunk(std::size_t slot) const {
+    return static_cast<std::byte*>(memory_.native()) + slot * chunk_size;
   }
-  void wait_for_chunk(std::size_t at) const { CUSPID_CU(cuEventSynchronize, copied_[slot(at)].native()); }
-  void queue(void* to, const void* from, std::size_t length, std::size_t at) const {
+  void wait_for(std::size_t slot) const { CUSPID_CU(cuEventSynchronize, copied_[slot].native()); }
+  void queue(void* to, const void* from, std::size_t length, std::size_t slot) const {
     CUSPID_CU(cuMemcpyAsync, device_pointer(to), device_pointer(from), length, stream_.native());
-    stream_.record(copied_[slot(at)]);
+    stream_.record(copied_[slot]);
   }
 
   Stream stream_;
@@ -82,16 +95,14 @@ void staged_copy(std::byte* to, const std::byte* from, std::size_t size, int dev
     const RelaxedCaptureScope relaxed;
     area.lanes.emplace_back(context);
   }
-  const std::size_t share = (size + lane_count * chunk_size - 1) / (lane_count * chunk_size) * chunk_size;
+  Transfer transfer{to, from, size};
   const auto run_lane = [&](std::size_t lane) {
     const ContextScope scope(context);
     const RelaxedCaptureScope relaxed;
-    const std::size_t at = lane * share;
-    const auto copy = is_upload ? &StagingLane::upload : &StagingLane::download;
-    (area.lanes[lane].*copy)(to + at, from + at, std::min(share, size - at));
+    is_upload ? area.lanes[lane].upload(transfer) : area.lanes[lane].download(transfer);
   };
   std::vector<std::future<void>> helpers;  // Their destructors wait, should one of the lanes throw.
-  for (std::size_t lane = 1; lane * share < size; ++lane)
+  for (std::size_t lane = 1; lane < lane_count; ++lane)
     helpers.push_back(std::async(std::launch::async, run_lane, lane));
   run_lane(0);
   for (auto& helper : helpers) helper.get();
