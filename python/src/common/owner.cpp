@@ -1,5 +1,6 @@
 #include "common/owner.hpp"
 
+#include <array>
 #include <atomic>
 
 #include "common/gil.hpp"
@@ -37,13 +38,34 @@ struct DropReference {
   }
 };
 
+/// Keeps a few freed blocks, as an array is often owned for one call alone. Allocate with the GIL, which
+/// guards them.
+template <class T>
+struct RecyclingAllocator {
+  using value_type = T;
+
+  RecyclingAllocator() = default;
+  template <class Other>
+  explicit RecyclingAllocator(const RecyclingAllocator<Other>& /*other*/) noexcept {}
+  bool operator==(const RecyclingAllocator&) const = default;
+
+  T* allocate(std::size_t /*one*/) { return kept != 0 ? blocks[--kept] : std::allocator<T>().allocate(1); }
+  void deallocate(T* block, std::size_t /*one*/) noexcept {
+    if (!holds_gil() || kept == blocks.size()) return std::allocator<T>().deallocate(block, 1);
+    blocks[kept++] = block;
+  }
+
+  static inline constinit std::array<T*, 16> blocks{};
+  static inline constinit std::size_t kept = 0;
+};
+
 }  // namespace
 
 Owner own(nanobind::handle object) {
   if (object.is_none()) return nullptr;
   // Only the main thread runs pending calls, and it may be blocked for good.
   if (deferred_references.load(std::memory_order_relaxed) != nullptr) release_deferred_references();
-  return {object.inc_ref().ptr(), DropReference()};
+  return {object.inc_ref().ptr(), DropReference(), RecyclingAllocator<void*>()};
 }
 
 void drop_reference(void* object) noexcept { DropReference()(static_cast<PyObject*>(object)); }
