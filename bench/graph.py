@@ -1,8 +1,11 @@
-"""Launching a graph, building one by capture and by definition, and how building scales."""
+"""Launching and updating a graph, building one by capture and by definition, and how building scales."""
 
 import ctypes
+import functools
+import itertools
 from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 import cuspid.core
 from bench.harness import Burst, Report, Target, native, peer, statement
@@ -45,12 +48,33 @@ class Builder(Launcher):
     def defined_natively(self, language: str) -> Burst:
         return native(f"{language}_define_graph", self.stream.handle, self.kernel.handle, self.buffer.handle)
 
-    def graph_of_one_kernel(self) -> object:
+    def chain(self, kernels: int, buffer: object = None) -> Any:
         config = self.core.LaunchConfig(grid=1, block=32)
         a, n = NUMPY_SCALARS.values()
-        definition = self.core.graph.GraphDefinition()
-        definition.launch(config, self.kernel, a, self.buffer, self.buffer, n)
-        return definition.instantiate()
+        last = definition = self.core.graph.GraphDefinition()
+        for _ in range(kernels):
+            last = last.launch(config, self.kernel, a, self.buffer, buffer or self.buffer, n)
+        return definition
+
+    def launching(self, kernels: int) -> Burst:
+        return statement("graph.launch(stream)", graph=self.chain(kernels).instantiate(), stream=self.stream)
+
+    def launching_in_c(self, kernels: int, *, user_object: bool = False, releases_gil: bool = False) -> Burst:
+        operands = self.stream.handle, self.kernel.handle, self.buffer.handle, kernels, user_object
+        return native("c_launch_graph", *operands, releases_gil=releases_gil)
+
+    def launching_once(self) -> Burst:
+        return statement("chain.instantiate().launch(stream)", chain=self.chain(1), stream=self.stream)
+
+    def updating(self) -> Burst:
+        device = self.core.Device()
+        chains = [self.chain(1, device.allocate(4, stream=self.core.LEGACY_DEFAULT_STREAM)) for _ in range(2)]
+        return statement(
+            "graph.update(next(chains)); graph.launch(stream)",
+            graph=chains[1].instantiate(),
+            chains=itertools.cycle(chains),
+            stream=self.stream,
+        )
 
 
 class _HeapInfo(ctypes.Structure):
@@ -73,25 +97,32 @@ def bytes_per_node(builder: Builder, burst: Burst, nodes: int) -> float:
     return (sizes[1] - sizes[0]) / nodes
 
 
+def compare_launches(report: Report, ours: Builder, reference: Builder | None) -> None:
+    def on_both(case: Callable[[Builder], Burst]) -> dict[str, Burst | None]:
+        return {"Python": case(ours), "cuda.core": reference and case(reference)}
+
+    for kernels in 1, 20:
+        cases = {
+            "C": ours.launching_in_c(kernels),
+            "C and the GIL": ours.launching_in_c(kernels, releases_gil=True),
+            "C with a user object": ours.launching_in_c(kernels, user_object=True),
+            **on_both(functools.partial(Builder.launching, kernels=kernels)),
+        }
+        name = f"Graph.launch, {kernels} in a chain"
+        report.compare(name, cases, Target("Python", 1.08), settle=ours.stream.sync, bursts=41)
+    for name, case in {
+        "instantiate, launch and drop a Graph": Builder.launching_once,
+        "Graph.update with another buffer, and launch": Builder.updating,
+    }.items():
+        report.compare(name, on_both(case), settle=ours.stream.sync, calls=50, bursts=21)
+
+
 def run(report: Report) -> None:
     device = cuspid.core.Device()
     stream = device.create_stream()
     ours = Builder(cuspid.core, int(stream.handle))
-    reference = (core := peer("cuda.core")) and Builder(core, int(stream.handle))
-
-    graph = ours.graph_of_one_kernel()
-    call = "graph.launch(stream)"
-    report.compare(
-        "Graph.launch",
-        {
-            "C": native("c_launch_graph", stream.handle, graph.handle),
-            "Python": statement(call, graph=graph, stream=stream),
-            "cuda.core": reference
-            and statement(call, graph=reference.graph_of_one_kernel(), stream=reference.stream),
-        },
-        Target("Python", 1.08),
-        settle=stream.sync,
-    )
+    reference = Builder(core, int(stream.handle)) if (core := peer("cuda.core")) else None
+    compare_launches(report, ours, reference)
 
     ways = {
         "capture": {

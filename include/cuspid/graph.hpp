@@ -28,6 +28,10 @@ class CUSPID_API Graph : public Handle<Graph, detail::GraphState, CUgraphExec_st
   /// Later edits of `definition` do not change the Graph.
   explicit Graph(const GraphDefinition& definition, const GraphOptions& options = {});
 
+  /// Launches made through the driver's handle keep what they use alive too.
+  [[nodiscard]] CUgraphExec_st* native() const noexcept;
+  [[nodiscard]] CUgraphExec_st* checked_native() const;
+
   void launch(const Stream& stream) const;
   /// Does the set-up that the first launch would otherwise do.
   void upload(const Stream& stream) const;

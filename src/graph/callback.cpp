@@ -83,8 +83,7 @@ void enqueue_callback(const Stream& stream, HostFunction function) {
     });
   }
   const detail::StreamScope scope(stream);
-  // The capture may be another library's, so the function goes straight to the driver's graph.
-  detail::Operands().hold(detail::capture_point(scope.handle()).graph, stored);
+  detail::retain_in_any_capture(scope.handle(), stored);
   CUSPID_CU(cuLaunchHostFunc, scope.handle(), &detail::run_host_function, stored.get());
 }
 

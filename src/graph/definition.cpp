@@ -73,11 +73,7 @@ GraphCondition GraphDefinition::create_condition(std::optional<unsigned> default
 
 std::vector<GraphNode> GraphDefinition::nodes() const {
   const detail::GraphLock lock(*this);
-  std::size_t count = 0;
-  CUSPID_CU(cuGraphGetNodes, detail::checked_handle(*this), nullptr, &count);
-  std::vector<CUgraphNode> handles(count);
-  if (count != 0) CUSPID_CU(cuGraphGetNodes, native(), handles.data(), &count);
-  return GraphAccess::nodes(*this, handles);
+  return GraphAccess::nodes(*this, detail::node_handles(detail::checked_handle(*this)));
 }
 
 std::vector<std::pair<GraphNode, GraphNode>> GraphDefinition::edges() const {
@@ -97,12 +93,15 @@ std::vector<std::pair<GraphNode, GraphNode>> GraphDefinition::edges() const {
 
 GraphDefinition GraphDefinition::clone() const {
   const detail::GraphLock lock(*this);
+  const detail::DetachedOperands operands(*this);
   CUgraph copy = nullptr;
-  const CUresult status = CUSPID_CU_STATUS(cuGraphClone, &copy, detail::finished_handle(*this));
+  const CUresult status = CUSPID_CU_STATUS(cuGraphClone, &copy, native());
   if (status == CUDA_ERROR_NOT_SUPPORTED)
     detail::throw_status(status, "a graph that allocates, frees or has conditional nodes cannot be cloned");
   detail::check(status, "cuGraphClone");
-  return adopt_graph(copy, record_->context);
+  GraphDefinition made = adopt_graph(copy, record_->context);
+  for (const auto& held : operands.all()) made.record_->operands.hold(copy, *held.owner, held.handle);
+  return made;
 }
 
 void GraphDefinition::debug_dot_print(const std::filesystem::path& path, unsigned flags) const {

@@ -191,6 +191,8 @@ void DriverNode::translate(const work::Free& free) {
 void DriverNode::translate(const work::Embed& embed) {
   params_.type = CU_GRAPH_NODE_TYPE_GRAPH;
   params_.graph.graph = finished_handle(embed.graph);
+  for (const auto& held : of_child_.emplace(embed.graph).all())
+    operands_.push_back({held.owner, held.handle});
 }
 
 void DriverNode::translate(const work::Record& record) {

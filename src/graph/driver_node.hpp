@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/context_state.hpp"
-#include "graph/records.hpp"
+#include "graph/detached_operands.hpp"
 #include "launch/driver_config.hpp"
 #include "launch/packed_arguments.hpp"
 
@@ -62,6 +62,7 @@ class DriverNode {
   std::vector<CUlaunchAttribute> attributes_;
   std::vector<CUmemAccessDesc> peers_;
   Owner function_;
+  std::optional<DetachedOperands> of_child_;
 };
 
 /// The launch attributes of a kernel node, with the other fields at their defaults.

@@ -5,38 +5,32 @@
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
 #include "graph/driver_node.hpp"
+#include "graph/executable_operands.hpp"
 #include "graph/host_function.hpp"
-#include "loader/release_queue.hpp"
 
 namespace cuspid {
 
 struct detail::GraphState {
-  GraphState(GraphDefinition source, bool for_device)
-      : original(GraphAccess::identity(source)), definition(std::move(source)), is_for_device(for_device) {}
+  GraphState(GraphDefinition source, bool is_for_device)
+      : original(GraphAccess::identity(source)),
+        definition(std::move(source)),
+        operands(context_of(definition), is_for_device) {}
   GraphState(const GraphState&) = delete;
   GraphState& operator=(const GraphState&) = delete;
   ~GraphState();
-
-  /// Keeps `operands` until the launches so far have ended. Needs the lock.
-  void retire(std::vector<Owner> operands);
-  void retire_node_operands();
 
   CUgraphExec handle = nullptr;
   const std::weak_ptr<const void> original;
   std::mutex mutex;
   GraphDefinition definition;
-  const bool is_for_device;
-
-  // User objects cannot follow the update of a single node, so those operands are kept here. From the first
-  // such update on, an event after each launch tells when replaced ones may go.
-  std::unordered_map<CUgraphNode, std::vector<Owner>> node_operands;
-  std::atomic<bool> marks_launches = false;
-  std::optional<Event> last_launch;
+  ExecutableOperands operands;
+  bool has_user_objects = false;  // The driver then keeps the operands of the whole graph.
 };
 
 namespace {
 
 using detail::GraphAccess;
+using Owners = detail::ExecutableOperands::Owners;
 
 /// Locks a Graph. Take it after the GraphLock of a definition.
 class StateLock {
@@ -98,18 +92,44 @@ CUDA_GRAPH_INSTANTIATE_PARAMS instantiate_params(const GraphOptions& options) {
   return params;
 }
 
+bool allocates_or_frees(CUgraph graph) {
+  return std::ranges::any_of(detail::node_handles(graph), [](CUgraphNode node) {
+    CUgraphNodeType type{};
+    CUSPID_CU(cuGraphNodeGetType, node, &type);
+    return type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE;
+  });
+}
+
+/// Runs `read`, in which the driver reads `source` into the executable, and returns the operands that the
+/// driver will not keep for it.
+template <class Read>
+Owners read_definition(const detail::GraphState& state, const GraphDefinition& source, const Read& read) {
+  Owners owners;
+  std::optional<detail::DetachedOperands> detached;
+  if (!state.has_user_objects) {
+    for (const auto& held : detached.emplace(source).all()) owners.emplace(held.owner->get(), *held.owner);
+  }
+  read();
+  return owners;
+}
+
 Graph instantiate(const GraphDefinition& definition, const GraphOptions& options) {
   CUDA_GRAPH_INSTANTIATE_PARAMS params = instantiate_params(options);
   auto state = detail::make_callback_safe<detail::GraphState>(definition, options.device_launch);
   const detail::GraphLock lock(definition);
   const detail::ContextScope scope(detail::context_of(definition));
   const detail::RelaxedCaptureScope relaxed;
+  CUgraph source = detail::finished_handle(definition);
+  // ExecutableOperands uploads the graph, which would map its memory again or disturb a launch from a kernel.
+  state->has_user_objects = options.device_launch || allocates_or_frees(source);
   CUgraphExec handle = nullptr;
-  const CUresult status =
-      CUSPID_CU_STATUS(cuGraphInstantiateWithParams, &handle, detail::finished_handle(definition), &params);
-  if (status != CUDA_SUCCESS)
-    detail::throw_status(status, concat("the graph cannot be instantiated: ", explain(params.result_out)));
+  Owners operands = read_definition(*state, definition, [&] {
+    const CUresult status = CUSPID_CU_STATUS(cuGraphInstantiateWithParams, &handle, source, &params);
+    if (status != CUDA_SUCCESS)
+      detail::throw_status(status, concat("the graph cannot be instantiated: ", explain(params.result_out)));
+  });
   state->handle = handle;
+  state->operands.replace_all(handle, std::move(operands));
   return {std::move(state), handle};
 }
 
@@ -127,41 +147,30 @@ void check_launch(CUresult status) {
   const StateLock lock(state);
   check_launch(CUSPID_CU_STATUS(cuGraphLaunch, state.handle, stream.native()));
   stream.record(mark);
-  state.last_launch = mark;  // The driver runs the launches of one graph in order.
+  state.operands.mark_launch(mark);
 }
 
 }  // namespace
 
-void detail::GraphState::retire(std::vector<Owner> operands) {
-  if (operands.empty()) return;
-  Owner retired = std::make_shared<std::vector<Owner>>(std::move(operands));
-  const RelaxedCaptureScope relaxed;
-  if (last_launch && CUSPID_CU_STATUS(cuEventQuery, last_launch->native()) == CUDA_ERROR_NOT_READY)
-    when_done(*last_launch, [retired](const std::exception_ptr&) {});
-  release_later(std::move(retired));  // Not here, under the lock.
-}
-
-void detail::GraphState::retire_node_operands() {
-  std::vector<Owner> all;
-  for (auto& [_, operands] : std::exchange(node_operands, {}))
-    std::ranges::move(operands, std::back_inserter(all));
-  retire(std::move(all));
-  marks_launches = false;
-}
-
 detail::GraphState::~GraphState() {
   if (handle == nullptr || driver_is_gone()) return;
   const native::HostUnlocked unlocked;
+  operands.release(handle);
   CUSPID_CU_RELEASE(cuGraphExecDestroy, handle);
-  try {
-    retire_node_operands();
-  } catch (const Error& error) {
-    report_failed_release(static_cast<CUresult>(error.code()), "releasing the operands of a Graph");
-  }
 }
 
 Graph::Graph(const GraphDefinition& definition, const GraphOptions& options)
     : Graph(instantiate(definition, options)) {}
+
+CUgraphExec Graph::native() const noexcept {
+  if (!is_closed()) state().operands.note_use();
+  return Handle::native();
+}
+
+CUgraphExec Graph::checked_native() const {
+  state().operands.note_use();
+  return Handle::native();
+}
 
 void Graph::launch(const Stream& stream) const {
   detail::GraphState& graph = state();
@@ -169,14 +178,15 @@ void Graph::launch(const Stream& stream) const {
   if (detail::any_capture_is_open() && stream.is_capturing()) [[unlikely]]
     throw std::runtime_error(
         "a Graph cannot be launched on a capturing stream; embed its definition instead");
-  if (graph.marks_launches.load(std::memory_order_relaxed)) [[unlikely]]
+  graph.operands.note_use();
+  if (graph.operands.marks_launches()) [[unlikely]]
     return launch_and_mark(graph, stream);
   check_launch(CUSPID_CU_STATUS(cuGraphLaunch, graph.handle, scope.handle()));
 }
 
 void Graph::upload(const Stream& stream) const {
   const detail::StreamScope scope(stream);
-  CUSPID_CU(cuGraphUpload, checked_native(), scope.handle());
+  CUSPID_CU(cuGraphUpload, state().handle, scope.handle());
 }
 
 void Graph::update(const GraphDefinition& source) const {
@@ -185,14 +195,16 @@ void Graph::update(const GraphDefinition& source) const {
   const detail::GraphLock source_lock(source);
   const StateLock lock(graph);
   const detail::ContextScope scope(detail::context_of(source));
-  CUgraphExecUpdateResultInfo info{};
-  const CUresult status =
-      CUSPID_CU_STATUS(cuGraphExecUpdate, graph.handle, detail::finished_handle(source), &info);
-  if (status == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
-    detail::throw_status(status, concat("Graph update failed: ", explain(info.result)));
-  detail::check(status, "cuGraphExecUpdate");
+  Owners operands = read_definition(graph, source, [&] {
+    CUgraphExecUpdateResultInfo info{};
+    const CUresult status =
+        CUSPID_CU_STATUS(cuGraphExecUpdate, graph.handle, detail::finished_handle(source), &info);
+    if (status == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
+      detail::throw_status(status, concat("Graph update failed: ", explain(info.result)));
+    detail::check(status, "cuGraphExecUpdate");
+  });
   std::swap(graph.definition, replaced);
-  if (!graph.is_for_device) graph.retire_node_operands();
+  graph.operands.replace_all(graph.handle, std::move(operands));
 }
 
 void Graph::check_contains(const GraphNode& node) const {
@@ -219,27 +231,16 @@ void Graph::update(const GraphNode& node, const Work& work) const {
           "a node's cluster, is_cooperative and attributes cannot change in a Graph; instantiate it again");
     }
   }
-  std::vector<Owner> operands;
+  Owners operands;
   for (const auto& operand : made.operands()) {
-    if (operand.owner != nullptr && operand.owner->use_count() != 0) operands.push_back(*operand.owner);
+    if (operand.owner != nullptr && operand.owner->use_count() != 0)
+      operands.emplace(operand.owner->get(), *operand.owner);
   }
-  // A clone holds what the child uses now, however the child changes later.
-  if (const auto* embed = std::get_if<work::Embed>(&work))
-    operands.push_back(std::make_shared<GraphDefinition>(embed->graph.clone()));
 
   const StateLock lock(graph);
   made.check(CUSPID_CU_STATUS(cuGraphExecNodeSetParams, graph.handle, node.native(), made.params()),
              "cuGraphExecNodeSetParams");
-  std::vector<Owner>& kept = graph.node_operands[node.native()];
-  if (kept == operands) return;
-  graph.marks_launches = true;
-  if (graph.is_for_device) {  // No event can follow a launch that a kernel makes.
-    std::ranges::copy_if(operands, std::back_inserter(kept), [&](const Owner& operand) {
-      return std::ranges::find(kept, operand) == kept.end();
-    });
-  } else {
-    graph.retire(std::exchange(kept, std::move(operands)));
-  }
+  graph.operands.replace(node.native(), std::move(operands));
 }
 
 void Graph::set_enabled(const GraphNode& node, bool enabled) const {
@@ -247,7 +248,7 @@ void Graph::set_enabled(const GraphNode& node, bool enabled) const {
   check_contains(node);
   const StateLock lock(state());
   const detail::ContextScope scope(detail::context_of(node));
-  CUSPID_CU(cuGraphNodeSetEnabled, native(), node.native(), enabled ? 1 : 0);
+  CUSPID_CU(cuGraphNodeSetEnabled, state().handle, node.native(), enabled ? 1 : 0);
 }
 
 bool Graph::is_enabled(const GraphNode& node) const {
@@ -255,7 +256,7 @@ bool Graph::is_enabled(const GraphNode& node) const {
   check_contains(node);
   const StateLock lock(state());
   unsigned enabled = 0;
-  CUSPID_CU(cuGraphNodeGetEnabled, native(), node.native(), &enabled);
+  CUSPID_CU(cuGraphNodeGetEnabled, state().handle, node.native(), &enabled);
   return enabled != 0;
 }
 

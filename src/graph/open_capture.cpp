@@ -158,6 +158,11 @@ CapturePoint capture_point(CUstream stream) {
   return {graph, {dependencies, count}};
 }
 
+void retain_in_any_capture(CUstream stream, const Owner& operand) {
+  CUgraph graph = capture_point(stream).graph;
+  OpenCaptures::get().filled_by(stream) ? retain_operand(stream, operand) : Operands().hold(graph, operand);
+}
+
 Capture::Capture(const Stream& stream, const std::optional<GraphDefinition>& body)
     : stream_(stream.bound()),
       is_body_(body.has_value()),

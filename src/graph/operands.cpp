@@ -62,29 +62,55 @@ void Operands::hold(CUgraph graph, const Owner& operand, const void* handle) {
   CUuserObject object = nullptr;
   CUSPID_CU(cuUserObjectCreate, &object, made.get(), &Retained::destroy, 1,
             CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-  const Retained* retained = made.release();
-  const CUresult status =
-      CUSPID_CU_STATUS(cuGraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-  if (status != CUDA_SUCCESS) CUSPID_CU_RELEASE(cuUserObjectRelease, object, 1U);
-  check(status, "cuGraphRetainUserObject");
-  entries_.emplace(operand.get(), Entry{object, &retained->owner, 1});
+  Entry entry{{object, {}}, {&made.release()->owner, handle}};
+  CUSPID_CU(cuGraphRetainUserObject, graph, object, 1U, 0U);
+  entries_.emplace(operand.get(), std::move(entry));
+}
+
+void Operands::DropReference::operator()(CUuserObject object) const noexcept {
+  CUSPID_CU_RELEASE(cuUserObjectRelease, object, 1U);
 }
 
 void Operands::release(CUgraph graph, const void* key) {
   const auto known = entries_.find(key);
   if (known == entries_.end() || --known->second.uses != 0) return;
-  CUSPID_CU_RELEASE(cuGraphReleaseUserObject, graph, known->second.object, 1U);
+  if (known->second.is_attached)
+    CUSPID_CU_RELEASE(cuGraphReleaseUserObject, graph, known->second.object.get(), 1U);
   entries_.erase(known);
 }
 
 void Operands::release_all(CUgraph graph) {
-  for (const auto& [_, entry] : std::exchange(entries_, {}))
-    CUSPID_CU_RELEASE(cuGraphReleaseUserObject, graph, entry.object, 1U);
+  for (const auto& [_, entry] : std::exchange(entries_, {})) {
+    if (entry.is_attached) CUSPID_CU_RELEASE(cuGraphReleaseUserObject, graph, entry.object.get(), 1U);
+  }
+}
+
+void Operands::forget() noexcept {
+  if (entries_.empty()) return;
+  const native::HostUnlocked unlocked;  // Once, and not for each operand.
+  entries_.clear();
 }
 
 Owner Operands::find(const void* key) const {
   const auto known = entries_.find(key);
-  return known != entries_.end() ? *known->second.owner : nullptr;
+  return known != entries_.end() ? *known->second.held.owner : nullptr;
+}
+
+void Operands::detach(CUgraph graph, std::vector<Held>& held) {
+  for (auto& [_, entry] : entries_) {
+    held.push_back(entry.held);
+    if (entry.is_attached) CUSPID_CU(cuGraphReleaseUserObject, graph, entry.object.get(), 1U);
+    entry.is_attached = false;
+  }
+}
+
+void Operands::reattach(CUgraph graph) noexcept {
+  for (auto& [_, entry] : entries_) {
+    if (entry.is_attached) continue;
+    const CUresult status = CUSPID_CU_STATUS(cuGraphRetainUserObject, graph, entry.object.get(), 1U, 0U);
+    entry.is_attached = status == CUDA_SUCCESS;
+    if (!entry.is_attached) report_failed_release(status, "cuGraphRetainUserObject");
+  }
 }
 
 Owner operand_named(const void* handle) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <vector>
 
 #include "cuspid/handle.hpp"
 #include "loader/entries/graph.hpp"
@@ -8,22 +9,43 @@
 namespace cuspid::detail {
 
 /// What one graph of the driver keeps alive. Each distinct operand is one CUDA user object, so the driver
-/// itself carries it through clones, embedding, instantiation, updates and launches in flight.
+/// carries it into whatever another library makes of the graph. cuspid's own copies are made under
+/// DetachedOperands.
 class Operands {
  public:
+  struct Held {
+    const Owner* owner;  // It lives until the operand is released.
+    const void* handle;
+  };
+
+  Operands() = default;
+  Operands(const Operands&) = delete;
+  Operands& operator=(const Operands&) = delete;
+  ~Operands() { forget(); }
+
   /// Counts a use of `operand`. `handle` is the driver's name for a kernel or an event, for operand_named().
   void hold(CUgraph graph, const Owner& operand, const void* handle = nullptr);
   /// Ends one use of the operand that points at `key`.
   void release(CUgraph graph, const void* key);
   void release_all(CUgraph graph);
+  /// For a graph that the driver has destroyed, or that is another library's to destroy.
+  void forget() noexcept;
   /// Empty if it is not held.
   [[nodiscard]] Owner find(const void* key) const;
 
+  /// Takes the user objects off the driver's graph, and adds the operands to `held`.
+  void detach(CUgraph graph, std::vector<Held>& held);
+  void reattach(CUgraph graph) noexcept;
+
  private:
+  struct DropReference {
+    void operator()(CUuserObject object) const noexcept;
+  };
   struct Entry {
-    CUuserObject object;
-    const Owner* owner;
-    std::size_t uses;
+    std::unique_ptr<CUuserObject_st, DropReference> object;  // The graph has a reference of its own.
+    Held held;
+    std::size_t uses = 1;
+    bool is_attached = true;
   };
   std::unordered_map<const void*, Entry> entries_;
 };

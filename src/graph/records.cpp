@@ -16,7 +16,7 @@ void GraphRecord::invalidate() {
   handle = nullptr;
   for (const auto& [_, node] : nodes) node->invalidate();
   nodes.clear();
-  operands = {};
+  operands.forget();
 }
 
 void GraphRecord::release_operands() {
@@ -68,6 +68,14 @@ std::vector<GraphNode> GraphAccess::nodes(const GraphDefinition& graph,
   found.reserve(handles.size());
   for (CUgraphNode handle : handles) found.push_back(node(graph, handle));
   return found;
+}
+
+std::vector<CUgraphNode> node_handles(CUgraph graph) {
+  std::size_t count = 0;
+  CUSPID_CU(cuGraphGetNodes, graph, nullptr, &count);
+  std::vector<CUgraphNode> handles(count);
+  if (count != 0) CUSPID_CU(cuGraphGetNodes, graph, handles.data(), &count);
+  return handles;
 }
 
 void describe_conditional(const GraphNode& node, const CUDA_CONDITIONAL_NODE_PARAMS& params) {

@@ -96,6 +96,8 @@ class GraphLock {
   std::unique_lock<std::recursive_mutex> embedded_lock_;
 };
 
+std::vector<CUgraphNode> node_handles(CUgraph graph);
+
 /// Records the condition and the bodies of a conditional node.
 void describe_conditional(const GraphNode& node, const CUDA_CONDITIONAL_NODE_PARAMS& params);
 

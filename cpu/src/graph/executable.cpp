@@ -44,6 +44,9 @@ class Executable final : public Handled<Executable, CUgraphExec> {
     last_launch_ = stream.tail();
   }
 
+  /// The graph is already where it will run, so only the ordering of an upload is left.
+  void upload(Stream& stream) const { enqueue(stream, {}, {last_launch_}); }
+
  private:
   /// Fails before anything is queued if a memory node could not run. Returns what the launch has to free
   /// first.
@@ -182,10 +185,8 @@ CPU_ENTRY(cuGraphLaunch, 10000, CUgraphExec handle, CUstream stream) {
   get<Executable>(handle).launch(stream_for_graph(stream));
 }
 
-// The graph is already where it will run.
 CPU_ENTRY(cuGraphUpload, 11010, CUgraphExec handle, CUstream stream) {
-  get<Executable>(handle);
-  stream_for_graph(stream);
+  get<Executable>(handle).upload(stream_for_graph(stream));
 }
 
 CPU_ENTRY(cuGraphExecUpdate, 12000, CUgraphExec handle, CUgraph graph, CUgraphExecUpdateResultInfo* info) {

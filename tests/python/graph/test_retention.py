@@ -7,7 +7,7 @@ import pytest
 
 from support import Gate, core, output_of, target
 
-graphs = target("core.graph")
+graphs, driver = target("core.graph"), target("bindings.driver")
 pytestmark = pytest.mark.cuspid_only
 
 
@@ -73,6 +73,11 @@ BUILDS = {
     "owner": by_definition(lambda g, kernel, one, x: g.memset(x.handle, np.int32(1), 1, dst_owner=x)),
     "embedded": by_definition(embedded),
     "clone": lambda *given: BUILDS["launch"](*given).clone(),
+    "clone of a parent": lambda *given: BUILDS["embedded"](*given).clone(),
+    "clone of a child": lambda *given: next(iter(BUILDS["embedded"](*given).nodes())).child_graph.clone(),
+    "allocating": by_definition(
+        lambda g, kernel, one, x: (a := g.allocate(4)).deallocate(a.dptr).launch(one, kernel, x, 1)
+    ),
 }
 
 
@@ -90,6 +95,103 @@ def test_an_operand_outlives_its_handles_until_the_last_launch_ends(stream, kern
         assert operand.is_kept()
     assert operand.is_released()
     assert operand.values == [1]
+
+
+@pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
+def test_an_executable_that_another_library_made_keeps_the_operands(stream, kernels, one, tracked, build):
+    operand = tracked()
+    definition = build(stream, kernels.add, one, operand.take())
+    definition.instantiate().close()
+    _, executable = driver.cuGraphInstantiate(definition.handle, 0)
+    del definition
+    assert operand.is_kept()
+    driver.cuGraphLaunch(executable, stream.handle)
+    driver.cuGraphExecDestroy(executable)
+    assert operand.is_released()
+    assert operand.values == [1]
+
+
+def test_a_launch_through_the_handle_keeps_the_operands(stream, kernels, one, tracked):
+    operand = tracked()
+    graph = BUILDS["launch"](stream, kernels.add, one, operand.take()).instantiate()
+    graph.upload(stream)
+    with Gate(stream):
+        driver.cuGraphLaunch(graph.handle, stream.handle)
+        graph.close()
+        assert operand.is_kept()
+    assert operand.is_released()
+    assert operand.values == [1]
+
+
+@pytest.mark.parametrize("mode", ["global", "relaxed"])
+def test_a_graph_can_be_closed_while_the_stream_of_its_launch_captures(stream, kernels, one, tracked, mode):
+    operand = tracked()
+    graph = BUILDS["launch"](stream, kernels.add, one, operand.take()).instantiate()
+    graph.upload(stream)
+    with Gate(stream):
+        graph.launch(stream)
+        with stream.capture(mode=mode) as later:
+            graph.close()
+            assert operand.is_kept()
+        assert later.definition.nodes() == set()
+    assert operand.is_released()
+    assert operand.values == [1]
+
+
+def test_a_launch_does_not_keep_the_operands_of_another_graph(stream, kernels, one, tracked):
+    operand = tracked()
+    done, waiting = (
+        BUILDS["launch"](stream, kernels.add, one, x).instantiate()
+        for x in (operand.take(), tracked().take())
+    )
+    done.launch(stream)
+    waiting.upload(stream)
+    stream.sync()
+    with Gate(stream):
+        waiting.launch(stream)
+        waiting.close()
+        done.close()
+        assert operand.is_released()
+
+
+def test_a_refused_update_keeps_only_the_old_operands(stream, kernels, one, tracked):
+    old, refused = tracked(), tracked()
+    graph = BUILDS["launch"](stream, kernels.add, one, old.take()).instantiate()
+    with pytest.raises(Exception, match="update failed"):
+        graph.update(BUILDS["owner"](stream, kernels.add, one, refused.take()))
+    assert refused.is_released()
+    assert old.is_kept()
+
+
+@pytest.mark.parametrize("build", ["captured launch", "launch", "clone of a parent"])
+def test_graphs_that_were_launched_leave_no_host_memory_behind(stream, kernels, one, tracked, build):
+    """Driver 580 loses 208 bytes for each executable that has a user object."""
+
+    def heap_after(graph_count):
+        for _ in range(graph_count // 20):
+            operand = tracked()
+            buffer = operand.take()
+            for _ in range(20):
+                BUILDS[build](stream, kernels.add, one, buffer).instantiate().launch(stream)
+            del buffer
+            assert operand.is_released()
+        stream.sync()
+        return heap_bytes()
+
+    sizes = [heap_after(500) for _ in range(6)]
+    assert min(np.diff(sizes)) < 500 * 100
+
+
+def test_closing_a_graph_that_allocates_reserves_no_memory(device, stream):
+    allocation = graphs.GraphDefinition().allocate(1 << 20)
+    graph = allocation.deallocate(allocation.dptr).graph.instantiate()
+    graph.launch(stream)
+    stream.sync()
+    memory = core.GraphMemoryResource(device)
+    memory.trim()
+    reserved = memory.attributes.reserved_mem_current
+    graph.close()
+    assert memory.attributes.reserved_mem_current == reserved
 
 
 @pytest.mark.parametrize("build", [by_capture(in_a_captured_body), by_definition(embedded_in_a_body)])
