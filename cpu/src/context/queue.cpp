@@ -1,5 +1,6 @@
-// Runs the work of streams. Each busy stream has a thread to itself, so none can hold up another.
+// Runs the work of streams. Each stream that can go on has a thread to itself, so none can hold up another.
 
+#include <algorithm>
 #include <deque>
 
 #include "context/stream.hpp"
@@ -16,7 +17,6 @@ struct Workers {
 Workers& workers = *new Workers;
 
 void run_operation(const Stream::Operation& operation, Context& context) {
-  for (const Point& point : operation.after) point.wait();
   if (!operation.run || (context.fault && operation.after_fault == AfterFault::skip)) return;
   try {
     operation.run();
@@ -27,22 +27,33 @@ void run_operation(const Stream::Operation& operation, Context& context) {
   }
 }
 
-void serve(Stream& stream) {
-  while (!stream.queue.empty()) {
-    run_operation(stream.queue.front(), *stream.context);
-    stream.queue.pop_front();
-    ++stream.completed;
-    stream.progress.notify_all();
-  }
-  stream.context->busy_streams.erase(&stream);
-}
-
 void work();
 
 void summon_worker() {
   if (workers.available > 0) return workers.wake.notify_one();
   std::thread(work).detach();
   ++workers.available;
+}
+
+/// Returns when the stream is idle or has to wait for another, which will then hand it to a worker again.
+void serve(Stream& stream) {
+  while (!stream.queue.empty()) {
+    const Stream::Operation& next = stream.queue.front();
+    if (const auto ahead = std::ranges::find_if_not(next.after, &Point::is_reached);
+        ahead != next.after.end()) {
+      ahead->stream->waiters.emplace(ahead->operations, stream.shared_from_this());
+      return;
+    }
+    run_operation(next, *stream.context);
+    stream.queue.pop_front();
+    ++stream.completed;
+    stream.progress.notify_all();
+    while (auto waiter = stream.waiters.extract(stream.completed)) {
+      summon_worker();
+      workers.unserved.push_back(std::move(waiter.mapped()));
+    }
+  }
+  stream.context->busy_streams.erase(&stream);
 }
 
 void work() {

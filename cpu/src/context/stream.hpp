@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <list>
+#include <map>
 #include <vector>
 
 #include "context/context.hpp"
@@ -61,6 +62,7 @@ struct Stream final : Handled<Stream, CUstream> {
   std::uint64_t submitted = 0;
   std::uint64_t completed = 0;
   std::condition_variable progress;
+  std::multimap<std::uint64_t, std::shared_ptr<Stream>> waiters;  ///< By the `completed` that each waits for.
 
   std::shared_ptr<Capture> capture;
   Frontier frontier;
