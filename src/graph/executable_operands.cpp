@@ -1,7 +1,6 @@
 #include "graph/executable_operands.hpp"
 
 #include "base/per_device.hpp"
-#include "cuspid/callback.hpp"
 #include "cuspid/error.hpp"
 #include "loader/release_queue.hpp"
 
@@ -10,34 +9,28 @@ namespace {
 
 using Owners = ExecutableOperands::Owners;
 
-/// For operands that a launch may still be using, when the driver will not say.
-void keep_for_good(Owners& operands, const Error& cause) noexcept {
-  report_failed_release(static_cast<CUresult>(cause.code()), "releasing the operands of a Graph");
-  static_cast<void>(immortal(*new Owners(std::move(operands))));
-}
-
-/// Operands that go once `end` has happened. Destroy it through release_later(), which spares the caller the
-/// cost of asking for a callback.
+/// Operands that go once `end` has happened. The library's thread polls for that, as the driver makes
+/// launches wait once a few dozen streams have a callback pending.
 struct RetiredOperands {
-  std::shared_ptr<Owners> operands;
+  Owners operands;
   std::optional<Event> end;
 
   ~RetiredOperands() {
-    if (!end || driver_is_gone()) return;
-    try {
-      if (CUSPID_CU_STATUS(cuEventQuery, end->native()) == CUDA_ERROR_NOT_READY)
-        when_done(*end, [kept = operands](const std::exception_ptr&) {});
-    } catch (const Error& error) {
-      keep_for_good(*operands, error);
-    }
+    if (end && !driver_is_gone() && CUSPID_CU_STATUS(cuEventQuery, end->native()) == CUDA_ERROR_NOT_READY)
+      retry_release_later(std::make_shared<RetiredOperands>(std::move(operands), std::move(end)));
   }
 };
 
 }  // namespace
 
+void ExecutableOperands::mark_launch(const Event& end) {
+  last_launch_ = end;
+  marks_next_launch_ = !of_nodes_.empty();
+}
+
 // An upload is ordered behind all earlier launches, whoever made them and on whichever stream.
 void ExecutableOperands::mark_every_launch(CUgraphExec executable) {
-  if (!is_used_) return;
+  if (!has_unmarked_launches_) return;
   const RelaxedCaptureScope relaxed;
   if (!upload_stream_) upload_stream_.emplace(context_);
   CUSPID_CU(cuGraphUpload, executable, upload_stream_->native());
@@ -46,8 +39,7 @@ void ExecutableOperands::mark_every_launch(CUgraphExec executable) {
 
 void ExecutableOperands::retire(Owners operands) const {
   if (operands.empty()) return;
-  release_later(
-      std::make_shared<RetiredOperands>(std::make_shared<Owners>(std::move(operands)), last_launch_));
+  retry_release_later(std::make_shared<RetiredOperands>(std::move(operands), last_launch_));
 }
 
 void ExecutableOperands::replace_all(CUgraphExec executable, Owners operands) {
@@ -60,14 +52,14 @@ void ExecutableOperands::replace_all(CUgraphExec executable, Owners operands) {
   Owners replaced;
   for (auto& [_, of_node] : std::exchange(of_nodes_, {})) replaced.merge(of_node);
   retire(std::move(replaced));
-  marks_launches_ = false;
+  marks_next_launch_ = !of_graph_.empty() && !has_unmarked_launches_;
 }
 
-// An upload takes time for every node, so after the update of one node each launch is marked instead.
+// An upload takes time for every node, which the update of one must not.
 void ExecutableOperands::replace(CUgraphNode node, Owners operands) {
   Owners& kept = of_nodes_[node];
   if (kept == operands) return;
-  marks_launches_ = true;
+  marks_next_launch_ = true;
   if (is_for_device_) return kept.merge(operands);  // No event can follow a launch that a kernel makes.
   retire(std::exchange(kept, std::move(operands)));
 }
@@ -79,7 +71,8 @@ void ExecutableOperands::release(CUgraphExec executable) noexcept {
     if (needs_mark) mark_every_launch(executable);
     retire(std::move(of_graph_));
   } catch (const Error& error) {
-    keep_for_good(of_graph_, error);
+    report_failed_release(static_cast<CUresult>(error.code()), "releasing the operands of a Graph");
+    static_cast<void>(immortal(*new Owners(std::move(of_graph_))));  // A launch may still be using them.
   }
 }
 

@@ -10,27 +10,28 @@ namespace cuspid::detail {
 
 /// What a Graph keeps alive, each operand until the launches that use it have ended.
 ///
-/// The driver would do this for user objects. But an executable that has any takes two to six times as long
-/// to launch, and driver 580 never frees 208 bytes of it.
+/// The driver would do this for user objects. But an executable that has any takes two to ten times as long
+/// to launch, and driver 580 never frees 208 bytes of it. So an event marks the end of the launches instead.
+/// It follows the launch itself while each instantiation or update is launched once, and every launch after
+/// the update of one node. Other launches cost nothing, and are marked together when an operand is to go.
 ///
-/// All but note_use() and marks_launches() need the Graph's lock.
+/// All but note_unmarked_launch() and marks_next_launch() need the Graph's lock.
 class ExecutableOperands {
  public:
   using Owners = std::unordered_map<const void*, Owner>;
 
   ExecutableOperands(Context context, bool is_for_device)
-      : context_(std::move(context)), is_for_device_(is_for_device) {}
+      : is_for_device_(is_for_device), context_(std::move(context)) {}
 
-  /// Notes that the executable is about to be launched, or that its handle is given to someone who may do so.
-  void note_use() noexcept {
-    if (!is_used_) is_used_ = true;
+  /// Comes before such a launch, or before the handle is given to someone who may make one.
+  void note_unmarked_launch() noexcept {
+    if (!has_unmarked_launches_) has_unmarked_launches_ = true;
   }
 
-  /// Whether each launch must be followed by an event for mark_launch().
-  [[nodiscard]] bool marks_launches() const noexcept {
-    return marks_launches_.load(std::memory_order_relaxed);
+  [[nodiscard]] bool marks_next_launch() const noexcept {
+    return marks_next_launch_.load(std::memory_order_relaxed);
   }
-  void mark_launch(const Event& end) { last_launch_ = end; }
+  void mark_launch(const Event& end);
 
   /// These follow the driver's instantiation or update, and its update of one node.
   void replace_all(CUgraphExec executable, Owners operands);
@@ -43,12 +44,13 @@ class ExecutableOperands {
   void mark_every_launch(CUgraphExec executable);
   void retire(Owners operands) const;
 
-  const Context context_;
+  // A launch reads only the first two.
+  std::atomic<bool> has_unmarked_launches_ = false;
+  std::atomic<bool> marks_next_launch_ = false;
   const bool is_for_device_;
+  const Context context_;
   Owners of_graph_;
   std::unordered_map<CUgraphNode, Owners> of_nodes_;
-  std::atomic<bool> is_used_ = false;
-  std::atomic<bool> marks_launches_ = false;
   std::optional<Event> last_launch_;  // The driver runs the launches of one graph in order.
   std::optional<Stream> upload_stream_;
 };

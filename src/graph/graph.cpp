@@ -12,18 +12,18 @@ namespace cuspid {
 
 struct detail::GraphState {
   GraphState(GraphDefinition source, bool is_for_device)
-      : original(GraphAccess::identity(source)),
-        definition(std::move(source)),
-        operands(context_of(definition), is_for_device) {}
+      : operands(context_of(source), is_for_device),
+        original(GraphAccess::identity(source)),
+        definition(std::move(source)) {}
   GraphState(const GraphState&) = delete;
   GraphState& operator=(const GraphState&) = delete;
   ~GraphState();
 
   CUgraphExec handle = nullptr;
+  ExecutableOperands operands;
   const std::weak_ptr<const void> original;
   std::mutex mutex;
   GraphDefinition definition;
-  ExecutableOperands operands;
   bool has_user_objects = false;  // The driver then keeps the operands of the whole graph.
 };
 
@@ -163,12 +163,12 @@ Graph::Graph(const GraphDefinition& definition, const GraphOptions& options)
     : Graph(instantiate(definition, options)) {}
 
 CUgraphExec Graph::native() const noexcept {
-  if (!is_closed()) state().operands.note_use();
+  if (!is_closed()) state().operands.note_unmarked_launch();
   return Handle::native();
 }
 
 CUgraphExec Graph::checked_native() const {
-  state().operands.note_use();
+  state().operands.note_unmarked_launch();
   return Handle::native();
 }
 
@@ -178,9 +178,9 @@ void Graph::launch(const Stream& stream) const {
   if (detail::any_capture_is_open() && stream.is_capturing()) [[unlikely]]
     throw std::runtime_error(
         "a Graph cannot be launched on a capturing stream; embed its definition instead");
-  graph.operands.note_use();
-  if (graph.operands.marks_launches()) [[unlikely]]
+  if (graph.operands.marks_next_launch()) [[unlikely]]
     return launch_and_mark(graph, stream);
+  graph.operands.note_unmarked_launch();
   check_launch(CUSPID_CU_STATUS(cuGraphLaunch, graph.handle, scope.handle()));
 }
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -13,7 +14,11 @@
 namespace cuspid::detail {
 namespace {
 
-constexpr std::chrono::milliseconds retry_period{10};
+using Clock = std::chrono::steady_clock;
+
+// The pause grows with the number of retries, which so take a small part of the thread's time.
+constexpr std::chrono::milliseconds shortest_retry_pause{1};
+constexpr std::chrono::microseconds pause_for_each_retry{20};
 constexpr std::chrono::milliseconds longest_pause_wait{200};
 
 class ReleaseQueue {
@@ -33,7 +38,8 @@ class ReleaseQueue {
         if (!get().was_forked()) get().stop();
       });
     }
-    has_work_.notify_one();
+    // Waking the thread costs microseconds, and it is about to wake by itself if there were retries already.
+    if (!is_retry || retries_.size() == 1) has_work_.notify_one();
   }
 
   std::unique_lock<std::mutex> pause() {
@@ -57,9 +63,14 @@ class ReleaseQueue {
   std::vector<Owner> take_batch() {
     std::unique_lock lock(mutex_);
     has_work_.wait(lock, [this] { return !ready_.empty() || !retries_.empty(); });
-    has_work_.wait_for(lock, retry_period, [this] { return !ready_.empty(); });
+    if (!retries_.empty() && !next_retry_)
+      next_retry_ = Clock::now() + shortest_retry_pause + retries_.size() * pause_for_each_retry;
+    if (next_retry_) has_work_.wait_until(lock, *next_retry_, [this] { return !ready_.empty(); });
     std::vector<Owner> batch = std::exchange(ready_, {});
-    for (Owner& owner : std::exchange(retries_, {})) batch.push_back(std::move(owner));
+    if (next_retry_ && Clock::now() >= *next_retry_) {
+      for (Owner& owner : std::exchange(retries_, {})) batch.push_back(std::move(owner));
+      next_retry_.reset();
+    }
     return batch;
   }
 
@@ -83,6 +94,7 @@ class ReleaseQueue {
   std::condition_variable is_idle_;
   std::vector<Owner> ready_;
   std::vector<Owner> retries_;
+  std::optional<Clock::time_point> next_retry_;
   bool has_thread_ = false;
   bool is_releasing_ = false;
   pid_t process_ = getpid();

@@ -15,7 +15,7 @@ inline constinit thread_local bool in_host_callback = false;
 /// Drops `owner` on that thread. It neither calls CUDA nor waits for it.
 void release_later(Owner owner);
 
-/// As release_later(), after a pause: for a release that has found its stream capturing.
+/// As release_later(), after a pause: for a release that waits for a capture or a launch to end.
 void retry_release_later(Owner owner);
 
 /// Keeps the thread from starting a release while the lock is held, so that none finds its stream idle just

@@ -49,7 +49,7 @@ TEST_F(DriverContext, TheNullStreamCanBeThePerThreadOne) {
 
 TEST_F(DriverContext, DestroyingAContextReleasesWhatItHad) {
   if (!on_cpu_device()) GTEST_SKIP() << "needs CUSPID_DEVICE=cpu";
-  const std::size_t before = live_resources();
+  const std::size_t before = live_resources_at_rest();
   CUcontext context = nullptr;
   CUstream made = nullptr;
   CUdeviceptr address = 0;

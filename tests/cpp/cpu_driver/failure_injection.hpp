@@ -25,6 +25,15 @@ inline std::size_t live_resources() {
   return count();
 }
 
+/// The same, once other threads have stopped releasing what earlier tests left.
+inline std::size_t live_resources_at_rest() {
+  for (;;) {
+    const std::size_t count = live_resources();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    if (live_resources() == count) return count;
+  }
+}
+
 /// The base of tests that make each driver call of an operation fail in turn.
 class FailurePathTest : public DeviceTest {
  protected:

@@ -107,6 +107,20 @@ TEST_F(FailurePaths, DefiningAndUpdatingAGraph) {
   });
 }
 
+TEST_F(FailurePaths, UpdatingAGraphThatWasLaunchedOften) {
+  const Kernel kernel = increment_code().get_kernel("increment");
+  expect_nothing_is_lost([&] {
+    const auto define = [&] {
+      return GraphDefinition().add(work::launch({}, kernel, to_device(stream(), std::vector{1}))).graph();
+    };
+    const auto [first, second] = std::pair(define(), define());
+    const Graph graph(first);
+    for (int i = 0; i < 2; ++i) graph.launch(stream());
+    graph.update(second);
+    return std::tuple(first, second, graph);
+  });
+}
+
 TEST_F(FailurePaths, CapturingWithForksAndConditions) {
   const Kernel kernel = increment_code().get_kernel("increment");
   expect_nothing_is_lost([&] {

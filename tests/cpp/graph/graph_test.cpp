@@ -39,6 +39,22 @@ TEST_F(GraphTest, ACapturedGraphKeepsATemporaryUntilItGoes) {
   EXPECT_TRUE(goes(memory));
 }
 
+TEST_F(GraphTest, AGraphThatWasLaunchedOftenLetsGoOfWhatAnUpdateReplaces) {
+  std::optional old = cell();
+  const std::weak_ptr<const void> memory = old->share();
+  const auto adding_to = [&](const Buffer& x) {
+    return GraphDefinition().add(work::launch({}, kernel("add"), x, 1)).graph();
+  };
+  const Graph graph(adding_to(*old));
+  old.reset();
+  for (int i = 0; i < 3; ++i) graph.launch(stream());
+  const auto x = cell();
+  graph.update(adding_to(x));
+  graph.launch(stream());
+  EXPECT_TRUE(goes(memory));
+  EXPECT_EQ(to_host(stream(), x), std::vector{1});
+}
+
 TEST_F(GraphTest, ABufferDroppedOnACapturingStreamIsFreedAfterTheCapture) {
   auto resource = std::make_shared<LegacyPinnedMemoryResource>();
   const std::weak_ptr<const void> held_until_the_free = resource;

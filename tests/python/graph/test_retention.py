@@ -1,10 +1,12 @@
 """Graphs keep alive what they use, for as long as they use it and no longer."""
 
 import gc
+import os
 
 import numpy as np
 import pytest
 
+from bench.graph import heap_bytes
 from support import Gate, core, output_of, target
 
 graphs, driver = target("core.graph"), target("bindings.driver")
@@ -81,8 +83,21 @@ BUILDS = {
 }
 
 
+@pytest.fixture(params=[1, 2], ids=["once", "twice"])
+def launches(request):
+    """A graph follows its first launch in another way than its later ones."""
+    return request.param
+
+
+def launch_repeatedly(graph, stream, launches):
+    for _ in range(launches):
+        graph.launch(stream)
+
+
 @pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
-def test_an_operand_outlives_its_handles_until_the_last_launch_ends(stream, kernels, one, tracked, build):
+def test_an_operand_outlives_its_handles_until_the_last_launch_ends(
+    stream, kernels, one, tracked, build, launches
+):
     operand = tracked()
     buffer = operand.take()
     definition = build(stream, kernels.add, one, buffer)
@@ -90,11 +105,12 @@ def test_an_operand_outlives_its_handles_until_the_last_launch_ends(stream, kern
     graph = definition.instantiate()
     graph.upload(stream)
     with Gate(stream):
-        graph.launch(stream)
+        launch_repeatedly(graph, stream, launches)
         del graph, definition
         assert operand.is_kept()
     assert operand.is_released()
-    assert operand.values == [1]
+    only_fills = build in (BUILDS["captured fill"], BUILDS["owner"])
+    assert operand.values == [1 if only_fills else launches]
 
 
 @pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
@@ -111,6 +127,19 @@ def test_an_executable_that_another_library_made_keeps_the_operands(stream, kern
     assert operand.values == [1]
 
 
+def test_a_later_launch_on_another_stream_keeps_the_operands(device, stream, kernels, one, tracked):
+    operand, other = tracked(), device.create_stream()
+    graph = BUILDS["launch"](stream, kernels.add, one, operand.take()).instantiate()
+    graph.launch(stream)
+    stream.sync()
+    with Gate(other):
+        graph.launch(other)
+        graph.close()
+        assert operand.is_kept()
+    assert operand.is_released()
+    assert operand.values == [2]
+
+
 def test_a_launch_through_the_handle_keeps_the_operands(stream, kernels, one, tracked):
     operand = tracked()
     graph = BUILDS["launch"](stream, kernels.add, one, operand.take()).instantiate()
@@ -124,34 +153,57 @@ def test_a_launch_through_the_handle_keeps_the_operands(stream, kernels, one, tr
 
 
 @pytest.mark.parametrize("mode", ["global", "relaxed"])
-def test_a_graph_can_be_closed_while_the_stream_of_its_launch_captures(stream, kernels, one, tracked, mode):
+def test_a_graph_can_be_closed_while_the_stream_of_its_launch_captures(
+    stream, kernels, one, tracked, mode, launches
+):
     operand = tracked()
     graph = BUILDS["launch"](stream, kernels.add, one, operand.take()).instantiate()
     graph.upload(stream)
     with Gate(stream):
-        graph.launch(stream)
+        launch_repeatedly(graph, stream, launches)
         with stream.capture(mode=mode) as later:
             graph.close()
             assert operand.is_kept()
         assert later.definition.nodes() == set()
     assert operand.is_released()
-    assert operand.values == [1]
+    assert operand.values == [launches]
 
 
-def test_a_launch_does_not_keep_the_operands_of_another_graph(stream, kernels, one, tracked):
+def test_a_launch_does_not_keep_the_operands_of_another_graph(stream, kernels, one, tracked, launches):
     operand = tracked()
     done, waiting = (
         BUILDS["launch"](stream, kernels.add, one, x).instantiate()
         for x in (operand.take(), tracked().take())
     )
-    done.launch(stream)
+    launch_repeatedly(done, stream, launches)
     waiting.upload(stream)
     stream.sync()
     with Gate(stream):
-        waiting.launch(stream)
+        launch_repeatedly(waiting, stream, launches)
         waiting.close()
         done.close()
         assert operand.is_released()
+
+
+def test_many_graphs_can_be_closed_ahead_of_their_launches(stream, kernels, one, tracked, launches):
+    operand = tracked()
+    definition = BUILDS["launch"](stream, kernels.add, one, operand.take())
+    many = [definition.instantiate() for _ in range(200)]
+    del definition
+    for graph in many:
+        graph.upload(stream)
+    threads = len(os.listdir("/proc/self/task"))
+    with Gate(stream):
+        for graph in many:
+            launch_repeatedly(graph, stream, launches)
+            graph.close()
+        assert operand.is_kept()
+        assert operand.values == [0]
+        assert (
+            len(os.listdir("/proc/self/task")) < threads + 50
+        )  # The CPU device has one for a running stream.
+    assert operand.is_released()
+    assert operand.values == [200 * launches]
 
 
 def test_a_refused_update_keeps_only_the_old_operands(stream, kernels, one, tracked):
@@ -163,29 +215,31 @@ def test_a_refused_update_keeps_only_the_old_operands(stream, kernels, one, trac
     assert old.is_kept()
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("build", ["captured launch", "launch", "clone of a parent"])
-def test_graphs_that_were_launched_leave_no_host_memory_behind(stream, kernels, one, tracked, build):
+def test_graphs_that_were_launched_leave_no_host_memory_behind(
+    stream, kernels, one, tracked, build, launches
+):
     """Driver 580 loses 208 bytes for each executable that has a user object."""
 
     def heap_after(graph_count):
-        for _ in range(graph_count // 20):
-            operand = tracked()
-            buffer = operand.take()
-            for _ in range(20):
-                BUILDS[build](stream, kernels.add, one, buffer).instantiate().launch(stream)
-            del buffer
-            assert operand.is_released()
+        operand = tracked()
+        buffer = operand.take()
+        for _ in range(graph_count):
+            launch_repeatedly(BUILDS[build](stream, kernels.add, one, buffer).instantiate(), stream, launches)
+        del buffer
+        assert operand.is_released()
         stream.sync()
         return heap_bytes()
 
-    sizes = [heap_after(500) for _ in range(6)]
-    assert min(np.diff(sizes)) < 500 * 100
+    sizes = [heap_after(500) for _ in range(8)]
+    assert np.median(np.diff(sizes)) < 500 * 100  # Pools of the driver grow now and then.
 
 
-def test_closing_a_graph_that_allocates_reserves_no_memory(device, stream):
+def test_closing_a_graph_that_allocates_reserves_no_memory(device, stream, launches):
     allocation = graphs.GraphDefinition().allocate(1 << 20)
     graph = allocation.deallocate(allocation.dptr).graph.instantiate()
-    graph.launch(stream)
+    launch_repeatedly(graph, stream, launches)
     stream.sync()
     memory = core.GraphMemoryResource(device)
     memory.trim()
@@ -230,7 +284,9 @@ def test_a_graph_keeps_what_its_definition_has_dropped(stream, kernels, one, tra
 
 
 @pytest.mark.parametrize("whole", [True, False], ids=["whole graph", "one node"])
-def test_an_update_drops_old_operands_after_their_launches(stream, kernels, one, tracked, cell, whole):
+def test_an_update_drops_old_operands_after_their_launches(
+    stream, kernels, one, tracked, cell, whole, launches
+):
     old, new = tracked(), tracked()
     node = graphs.GraphDefinition().launch(one, kernels.add, tracked().buffer, 0)
     graph = node.graph.instantiate()
@@ -244,16 +300,16 @@ def test_an_update_drops_old_operands_after_their_launches(stream, kernels, one,
     update(old.take())
     graph.upload(stream)
     with Gate(stream):
-        graph.launch(stream)
+        launch_repeatedly(graph, stream, launches)
         update(new.take())
         assert old.is_kept()
     assert old.is_released()
     with Gate(stream):
-        graph.launch(stream)
+        launch_repeatedly(graph, stream, launches)
         graph.close()
         assert new.is_kept()
     assert new.is_released()
-    assert (old.values, new.values) == ([1], [1])
+    assert (old.values, new.values) == ([launches], [launches])
 
 
 def test_an_updated_child_keeps_its_operands(stream, kernels, one, tracked):
