@@ -1,6 +1,5 @@
 """Launching and updating a graph, building one by capture and by definition, and how building scales."""
 
-import ctypes
 import functools
 import itertools
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 import cuspid.core
-from bench.harness import Burst, Report, Target, native, peer, statement
+from bench.harness import Burst, Report, Target, heap_bytes, native, peer, statement
 from bench.launch import NUMPY_SCALARS, Launcher
 
 LAUNCH = "launch(stream, config, kernel, a, x, x, n)"
@@ -75,18 +74,6 @@ class Builder(Launcher):
             chains=itertools.cycle(chains),
             stream=self.stream,
         )
-
-
-class _HeapInfo(ctypes.Structure):
-    _fields_ = [("counts", ctypes.c_size_t * 10)]
-
-
-def heap_bytes() -> int:
-    """What malloc has handed out, from its arenas and by mmap."""
-    mallinfo = ctypes.CDLL(None).mallinfo2
-    mallinfo.restype = _HeapInfo
-    counts = mallinfo().counts
-    return int(counts[7] + counts[4])
 
 
 def bytes_per_node(builder: Builder, burst: Burst, nodes: int) -> float:

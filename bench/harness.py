@@ -70,6 +70,18 @@ def native(name: str, *operands: Any, releases_gil: bool = False) -> Burst:
     return burst
 
 
+class _HeapInfo(ctypes.Structure):
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+
+def heap_bytes() -> int:
+    """What malloc has handed out, from its arenas and by mmap."""
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = _HeapInfo
+    counts = mallinfo().counts
+    return int(counts[7] + counts[4])
+
+
 @dataclass(frozen=True)
 class Target:
     """`case` costs at most `limit` times `base`. With `above`, that case's cost is first taken off both."""

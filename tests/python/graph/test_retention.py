@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 
-from bench.graph import heap_bytes
+from bench.harness import heap_bytes
 from support import Gate, core, output_of, target
 
 graphs, driver = target("core.graph"), target("bindings.driver")
@@ -249,15 +249,17 @@ def test_closing_a_graph_that_allocates_reserves_no_memory(device, stream, launc
 
 
 @pytest.mark.parametrize("build", [by_capture(in_a_captured_body), by_definition(embedded_in_a_body)])
-def test_an_operand_of_a_conditional_body_lives_as_long_as_the_graph(stream, kernels, one, tracked, build):
+def test_an_operand_of_a_conditional_body_lives_as_long_as_the_graph(
+    stream, kernels, one, tracked, build, launches
+):
     """No gate here: the driver makes the host wait for such a graph."""
     operand = tracked()
     graph = build(stream, kernels.add, one, operand.take()).instantiate()
     assert operand.is_kept()
-    graph.launch(stream)
+    launch_repeatedly(graph, stream, launches)
     del graph
     assert operand.is_released()
-    assert operand.values == [1]
+    assert operand.values == [launches]
 
 
 def test_an_operand_goes_with_the_last_node_that_uses_it(device, kernels, one, tracked):

@@ -161,6 +161,19 @@ class TestOnHardware:
         with pytest.raises(ValueError, match="each of 8 multiprocessors"):
             core.launch(stream, config, compiled(SOURCE).get_kernel("note_multiprocessor"), None)
 
+    @pytest.mark.cuspid_only
+    def test_a_graph_keeps_to_its_share_and_closes_quietly(self, device, capfd):
+        stream = green_context(device).create_stream()
+        used = upload(np.zeros(1024, np.int32), stream)
+        kernel = compiled(SOURCE).get_kernel("note_multiprocessor")
+        with stream.capture() as graph:
+            core.launch(stream, core.LaunchConfig(grid=1024, block=1024), kernel, used)
+        for _ in range(3):
+            graph.launch(stream)
+        graph.close()
+        assert download(used, stream, np.int32).sum() == 8
+        assert capfd.readouterr().err == ""
+
     def test_workqueues_work_or_name_the_driver_needed(self, device):
         if has_workqueues():
             workqueue = device.resources.workqueue

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import random
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,9 @@ import numpy as np
 
 import cuspid
 from cuspid.core import Device, Program
+
+sys.path.append(str(Path(__file__).parents[3]))
+from bench.harness import heap_bytes
 
 SOURCE = "__global__ void add(int* x, int value) { x[blockIdx.x * blockDim.x + threadIdx.x] += value + %d; }"
 ROUNDS = 6
@@ -74,9 +78,14 @@ def work(seed, end):
 def memory():
     gc.collect()
     Device().sync()
+    deadline = time.monotonic() + 5  # A thread of the library releases what graphs have used.
+    while Device().memory_resource.attributes.used_mem_current != 0 and time.monotonic() < deadline:
+        time.sleep(0.01)
+        Device().sync()
     ctypes.CDLL(None).malloc_trim(0)  # Each thread's arena would keep what NVRTC has freed.
     return {
         "host": int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"),
+        "heap": heap_bytes(),
         "pool": Device().memory_resource.attributes.used_mem_current,
         "device": Device().memory_info.total - Device().memory_info.free,
     }

@@ -21,3 +21,4 @@ def test_many_threads_get_right_results_and_leave_nothing_behind(device):
     assert report["cycles"] > 0
     assert last["pool"] == 0
     assert last["host"] - settled["host"] < 16 << 20
+    assert last["heap"] - settled["heap"] < 4 << 20
