@@ -1,6 +1,7 @@
 #include "graph/executable_operands.hpp"
 
-#include "base/per_device.hpp"
+#include <new>
+
 #include "cuspid/error.hpp"
 #include "loader/release_queue.hpp"
 
@@ -72,7 +73,8 @@ void ExecutableOperands::release(CUgraphExec executable) noexcept {
     retire(std::move(of_graph_));
   } catch (const Error& error) {
     report_failed_release(static_cast<CUresult>(error.code()), "releasing the operands of a Graph");
-    static_cast<void>(immortal(*new Owners(std::move(of_graph_))));  // A launch may still be using them.
+    // A launch may still be using them, so they stay for good.
+    [[maybe_unused]] const auto* kept = new (std::nothrow) Owners(std::move(of_graph_));
   }
 }
 

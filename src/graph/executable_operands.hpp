@@ -23,7 +23,7 @@ class ExecutableOperands {
   ExecutableOperands(Context context, bool is_for_device)
       : is_for_device_(is_for_device), context_(std::move(context)) {}
 
-  /// Comes before such a launch, or before the handle is given to someone who may make one.
+  /// Comes before a launch that no event follows, or before the handle is given to someone who may make one.
   void note_unmarked_launch() noexcept {
     if (!has_unmarked_launches_) has_unmarked_launches_ = true;
   }
