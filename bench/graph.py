@@ -91,7 +91,7 @@ def compare_launches(report: Report, ours: Builder, reference: Builder | None) -
     for kernels in 1, 20:
         cases = {
             "C": ours.launching_in_c(kernels),
-            "C and the GIL": ours.launching_in_c(kernels, releases_gil=True),
+            "C with the GIL": ours.launching_in_c(kernels, releases_gil=True),
             "C with a user object": ours.launching_in_c(kernels, user_object=True),
             **on_both(functools.partial(Builder.launching, kernels=kernels)),
         }

@@ -199,9 +199,8 @@ def test_many_graphs_can_be_closed_ahead_of_their_launches(stream, kernels, one,
             graph.close()
         assert operand.is_kept()
         assert operand.values == [0]
-        assert (
-            len(os.listdir("/proc/self/task")) < threads + 50
-        )  # The CPU device has one for a running stream.
+        # The CPU device gives a thread only to a stream that can run.
+        assert len(os.listdir("/proc/self/task")) < threads + 50
     assert operand.is_released()
     assert operand.values == [200 * launches]
 
