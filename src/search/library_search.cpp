@@ -12,6 +12,7 @@
 #include "cuspid/toolchain_error.hpp"
 #include "cuspid/version.hpp"
 #include "os/shared_library.hpp"
+#include "os/signals.hpp"
 #include "search/library_catalogue.hpp"
 #include "search/places.hpp"
 
@@ -131,6 +132,8 @@ const LoadedLibrary& load_library(std::string_view name) {
   }
   // Unlocked, since a search opens the driver and other libraries. Threads that race get one handle.
   LoadedLibrary found = find_library(row);
+  // NVRTC up to 13.0 would end the process at a Ctrl-C in its first compile, and leave SA_RESTART behind.
+  if (row.origin == Origin::compiler) os::deny_signal_handlers(found.handle);
   const std::scoped_lock lock(loaded.mutex);
   return loaded.libraries.emplace(row.name, std::move(found)).first->second;
 }

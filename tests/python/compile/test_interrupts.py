@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import ON_CPU_DEVICE
+from support import ON_CPU_DEVICE, output_of
 
 pytestmark = pytest.mark.cuspid_only
 
@@ -55,3 +55,37 @@ def test_ctrl_c_ends_a_compile_and_leaves_nothing(tmp_path, compiler, send):
         finally:
             child.kill()
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.nvidia_compiler
+@pytest.mark.parametrize("is_cuda_12", [False, True])
+def test_no_compiler_takes_a_signal_even_for_a_moment(request, is_cuda_12):
+    """NVRTC up to 13.0 takes SIGINT and SIGTERM for all of its first compile, and restores other flags."""
+    script = f"""
+        import ctypes, signal, sys, threading
+        sys.path.insert(0, {str(request.getfixturevalue("cuda_12_wheels")) if is_cuda_12 else ""!r})
+        from ctypes import c_char, c_int, c_void_p
+        from cuspid.core import Linker, Program
+
+        class Action(ctypes.Structure):
+            _fields_ = ("handler", c_void_p), ("mask", c_char * 128), ("flags", c_int), ("end", c_void_p)
+
+        def handling(action=Action(), sigaction=ctypes.CDLL(None).sigaction):
+            return tuple(
+                (sigaction(number, None, ctypes.byref(action)), action.handler, action.flags)
+                for number in signal.Signals
+            )
+
+        def work():
+            ltoir = Program("__global__ void k() {{}}", "c++", dict(arch="sm_80")).compile("ltoir")
+            Linker(ltoir, options=dict(arch="sm_80", link_time_optimization=True)).link("cubin")
+
+        seen = {{handling()}}
+        worker = threading.Thread(target=work)
+        worker.start()
+        while worker.is_alive():
+            seen.add(handling())
+            worker.join(0.001)
+        print(len(seen | {{handling()}}))
+    """
+    assert output_of(script) == "1"

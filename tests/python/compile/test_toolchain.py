@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -30,14 +29,6 @@ def test_info_reports_bad_settings_and_goes_on():
     report = info(CUSPID_CACHE_SIZE="lots", CUSPID_DEVICE="abacus")
     assert "CUSPID_CACHE_SIZE is 'lots'" in report
     assert "CUSPID_DEVICE is 'abacus'" in report
-
-
-@pytest.fixture
-def cuda_12_wheels():
-    folder = os.environ.get("CUSPID_TEST_CUDA_12")
-    if not folder:
-        pytest.skip("needs CUSPID_TEST_CUDA_12, a folder with the wheels of requirements-cuda12.txt")
-    return Path(folder).resolve()
 
 
 @pytest.mark.nvidia_compiler
