@@ -254,7 +254,10 @@ class CxxProgram final : public ProgramState {
     // NVRTC applies these to every later compile of its process, and with `restrict` those come out wrong.
     const bool sticks =
         (options.restrict || options.optimization_info) && native::backend() == native::Backend::gpu;
-    if (!options.no_cache && nvrtc_version() >= Version{12, 9} && (sticks || !driver_is_initialised()))
+    // A step that the driver's cache answers writes nothing to the log.
+    const bool wants_log = options.time || !options.ptxas_options.empty();
+    if (!options.no_cache && nvrtc_version() >= Version{12, 9} &&
+        (sticks || wants_log || !driver_is_initialised()))
       job.flags.emplace_back("--no-cache");
     if (!sticks) return run_here(job, target);
     NvrtcOutcome outcome = run_in_nvrtc_process(std::move(job));

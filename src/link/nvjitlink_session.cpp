@@ -13,7 +13,10 @@ namespace detail {
 namespace {
 
 std::vector<std::string> session_flags(LinkerOptions options) {
-  if (nvjitlink_version() >= Version{12, 6} && !driver_is_initialised()) options.no_cache = true;
+  // A step that the driver's cache answers writes nothing to the log.
+  const bool wants_log = options.verbose || options.time || !options.ptxas_options.empty();
+  if (nvjitlink_version() >= Version{12, 6} && (wants_log || !driver_is_initialised()))
+    options.no_cache = true;
   // Before 13.6, nvJitLink's cache has a fault with these two together.
   if (options.incremental && options.link_time_optimization && nvjitlink_version() < Version{13, 6})
     options.no_cache = true;

@@ -18,8 +18,8 @@ namespace {
 // unsigned one. It is 0 for an incomplete type. These are enums, as a static constant would reach the code.
 constexpr std::string_view probe_templates = R"(
 
+#pragma nv_diag_suppress 114, 177, 821, 1215, 1444, 20012, 20199, 20200, 20283
 #line 1 "cuspid's signature probe"
-#pragma nv_diag_suppress 114, 177, 821, 1215, 1444, 20012, 20199, 20200
 namespace _Cuspid {
 typedef unsigned long long _U;
 template <_U...> struct _N;

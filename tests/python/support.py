@@ -40,6 +40,12 @@ def device_count():
         return 0
 
 
+def driver_version():
+    """The CUDA release of the driver, as (major, minor)."""
+    number = target("bindings.driver").cuDriverGetVersion()[1]
+    return number // 1000, number % 1000 // 10
+
+
 @functools.cache
 def compiled(source, *name_expressions):
     return core.Program(source, "c++").compile("cubin", name_expressions)

@@ -223,6 +223,42 @@ def test_options_reach_nvcc_and_ptxas(host_code, tmp_path):
 
 
 @pytest.mark.nvidia_compiler
+@pytest.mark.nvidia_compiler
+@pytest.mark.parametrize(
+    ("options", "macros", "present", "absent"),
+    [
+        (
+            {"relocatable_device_code": True, "debug": True, "device_code_optimize": True, "split_compile": 2}
+            | {"prec_sqrt": False, "prec_div": False, "restrict": True, "frandom_seed": "7"}
+            | {"no_display_error_number": True, "brief_diagnostics": True, "optimization_info": "inline"},
+            "__CUDACC_RDC__",
+            [".debug_line", "never referenced", "inlined into", "-split-compile 2"],
+            ["#177", "int idle;"],
+        ),
+        (
+            {"extensible_whole_program": True, "use_fast_math": True, "extra_device_vectorization": True}
+            | {"disable_warnings": True, "ofast_compile": "max"},
+            "__CUDACC_EWP__",
+            ["-Ofc max"],
+            ["never referenced"],
+        ),
+    ],
+    ids=["debug", "fast"],
+)
+def test_the_options_that_nvcc_shares_with_nvrtc_show(host_code, options, macros, present, absent):
+    source = f"""
+        #if !({macros})
+        #error
+        #endif
+        __device__ int one() {{ int idle; return 1; }}
+        namespace {{ __global__ void k(int* x) {{ *x = one(); }} }}
+        int main() {{ k<<<1, 1>>>(nullptr); }}
+    """
+    code = cuspid.compile(source, **options, **host_code)
+    outcome = code.log + code.code.decode("latin-1")
+    assert [text for text in present + absent if text in outcome] == present
+
+
 def test_without_nvcc_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setenv("CUSPID_NVCC", "/no/nvcc")
     with pytest.raises(NVRTCError, match=r"pip install 'cuspid\[nvcc\]'"):

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import cuspid
-from support import ON_CPU_DEVICE, compiled, core, output_of, target
+from support import ON_CPU_DEVICE, compiled, core, driver_version, output_of, target
 
 pytestmark = pytest.mark.cuspid_only
 
@@ -197,7 +197,11 @@ def stored(name):
     path = Path(__file__).with_name(f"{name}_1.{platform.machine() if ON_CPU_DEVICE else 'ptx'}.xz")
     if not path.exists():
         pytest.skip("the CPU device's stored image is for x86_64")
-    return lzma.decompress(path.read_bytes())
+    old = lzma.decompress(path.read_bytes())
+    # A driver refuses PTX by the version in its first line, although these kernels use nothing new.
+    return (
+        old if ON_CPU_DEVICE or driver_version() >= (13, 3) else old.replace(b".version 9.3", b".version 8.0")
+    )
 
 
 def check_stored(received, code):
