@@ -31,9 +31,11 @@ install = as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
 build: $(BUILD)/build.ninja
 	$(BIN)/ninja -C $(BUILD) $(TARGETS)
 
+# It needs neither the bindings nor the stubs, and optimising would take most of the build's time.
 demo: BUILD = build/demo
 demo:
-	$(MAKE) build BUILD=$(BUILD) TESTS=OFF
+	@$(MAKE) --no-print-directory build BUILD=$(BUILD) BUILD_TYPE=None TESTS=OFF TARGETS=_core \
+		BUILD_TOOLS=$(VENV)/requirements-dev.txt
 	@if [ -z "$$CUSPID_DEVICE" ] && ! python -c 'import cuspid.core; cuspid.core.Device()' 2>/dev/null; then \
 		echo "There is no GPU here, so the demo runs on the CPU device (CUSPID_DEVICE=cpu)."; \
 		export CUSPID_DEVICE=cpu; \
@@ -125,5 +127,5 @@ $(VENV)/bin/python:
 
 # The copy records what is installed.
 $(VENV)/requirements-%.txt: requirements-%.txt | $(VENV)/bin/python
-	cmp -s $< $@ || $(BIN)/python -m pip install --quiet -r $<
-	cp $< $@
+	@cmp -s $< $@ || { echo "Installing $< into $(VENV)."; $(BIN)/python -m pip install --quiet -r $<; }
+	@cp $< $@
