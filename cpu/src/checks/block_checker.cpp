@@ -6,8 +6,7 @@
 #include <utility>
 
 #include "checks/written_bytes.hpp"
-#include "execution/fiber_stack.hpp"
-#include "execution/text.hpp"
+#include "common/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

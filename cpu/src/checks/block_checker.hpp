@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "checks/block_memory.hpp"
-#include "execution/fiber_stack.hpp"
+#include "common/suspends.hpp"
 
 namespace cuspid::cpu {
 

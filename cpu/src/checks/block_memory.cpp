@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "checks/written_bytes.hpp"
-#include "execution/device_heap.hpp"
-#include "execution/text.hpp"
+#include "common/text.hpp"
+#include "kernel/device_heap.hpp"
 
 namespace cuspid::cpu {
 namespace {

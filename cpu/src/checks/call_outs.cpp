@@ -1,14 +1,11 @@
 #include "checks/call_outs.hpp"
 
-#include "checks/block_checker.hpp"
-#include "execution/block_runner.hpp"
-
 namespace cuspid::cpu {
 namespace call_outs {
 namespace {
 
-CUSPID_SUSPENDS inline BlockRunner& runner(abi::Block* block) {
-  return *reinterpret_cast<BlockRunner*>(block);
+CUSPID_SUSPENDS inline CheckedBlock& runner(abi::Block* block) {
+  return *reinterpret_cast<CheckedBlock*>(block);
 }
 
 template <auto method, class... Arguments>

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "execution/warp.hpp"
+#include "common/lanes.hpp"
 
 namespace cuspid::cpu {
 

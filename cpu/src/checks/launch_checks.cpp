@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "execution/device_heap.hpp"
-#include "execution/text.hpp"
+#include "common/text.hpp"
+#include "kernel/device_heap.hpp"
 
 namespace cuspid::cpu {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "checks/shadow.hpp"
 #include "checks/thread_order.hpp"
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 
 namespace cuspid::cpu {
 

@@ -5,7 +5,7 @@
 
 #include "checks/handovers.hpp"
 #include "checks/record.hpp"
-#include "execution/warp.hpp"
+#include "common/lanes.hpp"
 
 namespace cuspid::cpu {
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "common/text.hpp"
 #include "compiler/build_error.hpp"
 #include "compiler/checked_layout.hpp"
 #include "compiler/host_code.hpp"
@@ -11,7 +12,6 @@
 #include "compiler/inventory.hpp"
 #include "compiler/rewriter.hpp"
 #include "driver/settings.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

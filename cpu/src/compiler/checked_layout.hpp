@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "execution/memory_map.hpp"
+#include "kernel/memory_map.hpp"
 
 namespace cuspid::cpu {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "common/text.hpp"
 #include "compiler/build_error.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 

@@ -6,8 +6,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "common/text.hpp"
 #include "compiler/build_error.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

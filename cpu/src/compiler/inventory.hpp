@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compiler/elf_file.hpp"
-#include "execution/image.hpp"
+#include "kernel/image.hpp"
 
 namespace cuspid::cpu {
 

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <string_view>
 
+#include "common/text.hpp"
 #include "compiler/build_error.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "common/text.hpp"
 #include "compiler/shifts.hpp"
 #include "compiler/stand_ins.hpp"
 #include "compiler/tokens.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

@@ -7,9 +7,9 @@
 #include <sstream>
 
 #include "base/source_files.hpp"
+#include "common/text.hpp"
 #include "compiler/build_error.hpp"
 #include "compiler/tokens.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "execution/text.hpp"
+#include "common/text.hpp"
 
 namespace cuspid::cpu {
 

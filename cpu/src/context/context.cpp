@@ -4,9 +4,9 @@
 
 #include "context/capture.hpp"
 #include "context/device.hpp"
+#include "context/hook.hpp"
 #include "context/stream.hpp"
 #include "driver/entry.hpp"
-#include "memory/allocation.hpp"
 
 namespace cuspid::cpu::driver {
 namespace {
@@ -41,7 +41,7 @@ void deactivate(Context& context) {
   drain(context);
   abandon_captures(context);
   for (const Object* child : std::exchange(context.children, {})) withdraw(*child);
-  free_allocations_of(context);
+  Hook<ContextEnds>::run_all({context});
   context.legacy_stream.reset();
   context.per_thread_streams.clear();
   context.peers.clear();

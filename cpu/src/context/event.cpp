@@ -1,8 +1,8 @@
 #include "context/event.hpp"
 
 #include "context/capture.hpp"
+#include "context/hook.hpp"
 #include "driver/entry.hpp"
-#include "memory/pool.hpp"
 
 namespace cuspid::cpu::driver {
 namespace {
@@ -142,7 +142,7 @@ CPU_QUERY(cuEventQuery, 2000, CUevent handle) {
 
 CPU_ENTRY(cuEventSynchronize, 2000, CUevent handle) {
   finish(observed_point(handle, "waiting for an event"));
-  release_spare_pool_memory();
+  Hook<HostHasWaited>::run_all();
 }
 
 CPU_QUERY(cuEventElapsedTime, 2000, float* milliseconds, CUevent start_handle, CUevent end_handle) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "context/capture.hpp"
+#include "context/hook.hpp"
 #include "driver/entry.hpp"
-#include "memory/pool.hpp"
 
 namespace cuspid::cpu::driver {
 namespace {
@@ -79,7 +79,7 @@ void synchronize(Context& context) {
   const auto kept = context.shared_from_this();
   refuse_if_capturing(context, "waiting for a context");
   drain(context);
-  release_spare_pool_memory();
+  Hook<HostHasWaited>::run_all();
   context.check();
 }
 
@@ -106,7 +106,7 @@ CPU_QUERY(cuStreamQuery, 2000, CUstream handle) {
 
 CPU_ENTRY(cuStreamSynchronize, 2000, CUstream handle) {
   finish(observed_tail(handle, "waiting for a stream"));
-  release_spare_pool_memory();
+  Hook<HostHasWaited>::run_all();
 }
 
 CPU_ENTRY(cuStreamGetFlags, 5050, CUstream handle, unsigned* flags) {

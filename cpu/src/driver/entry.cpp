@@ -10,12 +10,10 @@
 #include <map>
 #include <string_view>
 #include <thread>
+#include <utility>
 
-#include "driver/handles.hpp"
 #include "driver/lock.hpp"
 #include "driver/settings.hpp"
-#include "execution/grid.hpp"
-#include "memory/allocation.hpp"
 
 namespace cuspid::cpu::driver {
 namespace {
@@ -80,11 +78,6 @@ CUresult initialise(unsigned flags) {
   return status_of([&] {
     require(flags == 0, "the flags are ", flags, ", but must be 0");
     if (settings().device_count == 0) fail(CUDA_ERROR_NO_DEVICE, "CUSPID_CPU_DEVICES is 0");
-    try {
-      worker_count();
-    } catch (const std::invalid_argument& bad_setting) {
-      fail(CUDA_ERROR_INVALID_VALUE, bad_setting.what());
-    }
     Phase before = Phase::uninitialised;
     if (phase.compare_exchange_strong(before, Phase::running)) {
       pthread_atfork(nullptr, nullptr, [] { phase = Phase::forked; });
@@ -174,12 +167,6 @@ extern "C" {
 /// Calls that release something are not counted. Returns how many calls the previous request still lacked.
 [[gnu::visibility("default")]] unsigned cuspidCpuFailCall(unsigned n) {
   return std::exchange(caller.calls_until_failure, n);
-}
-
-/// For tests: the number of live handles and allocations.
-[[gnu::visibility("default")]] std::size_t cuspidCpuLiveResources() {
-  const std::scoped_lock lock(driver_mutex);
-  return handle_count() + allocation_count();
 }
 }
 

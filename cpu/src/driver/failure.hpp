@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "execution/text.hpp"
+#include "common/text.hpp"
 
 namespace cuspid::cpu::driver {
 

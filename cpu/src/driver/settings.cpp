@@ -1,5 +1,6 @@
 #include "driver/settings.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -53,13 +54,21 @@ std::size_t read_memory_size() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 
+unsigned read_worker_count() {
+  constexpr int limit = 1024;
+  cpu_set_t cores;
+  const int available = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : limit;
+  return static_cast<unsigned>(read_number("CUSPID_CPU_THREADS", 1, limit).value_or(available));
+}
+
 }  // namespace
 
 const Settings& settings() {
   static const Settings read{.device_count = read_number("CUSPID_CPU_DEVICES", 0, 16).value_or(1),
                              .driver_version = read_driver_version(),
                              .memory_size = read_memory_size(),
-                             .checks = read_number("CUSPID_CPU_CHECKS", 0, 1) != 0};
+                             .checks = read_number("CUSPID_CPU_CHECKS", 0, 1) != 0,
+                             .worker_count = read_worker_count()};
   return read;
 }
 

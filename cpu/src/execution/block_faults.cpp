@@ -3,8 +3,8 @@
 #include <bit>
 #include <csignal>
 
+#include "common/text.hpp"
 #include "execution/block_runner.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 

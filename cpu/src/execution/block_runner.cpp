@@ -4,9 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "checks/call_outs.hpp"
+#include "common/text.hpp"
 #include "execution/device_calls.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "checks/block_checker.hpp"
+#include "checks/call_outs.hpp"
 #include "execution/fiber_stack.hpp"
 #include "execution/grid_run.hpp"
 #include "execution/signals.hpp"
@@ -18,7 +18,7 @@ namespace cuspid::cpu {
 
 /// Runs blocks of one grid on the calling host thread, one at a time. A GPU thread runs until it ends or has
 /// to wait, and only then becomes a fiber of its own.
-class BlockRunner {
+class BlockRunner final : public CheckedBlock {
  public:
   explicit BlockRunner(GridRun& grid);
   BlockRunner(const BlockRunner&) = delete;
@@ -28,21 +28,17 @@ class BlockRunner {
   void run(std::uint64_t rank, const abi::Index& block);
 
   // For the running thread.
-  CUSPID_SUSPENDS void barrier(bool vote);
+  CUSPID_SUSPENDS void barrier(bool vote) override;
   CUSPID_SUSPENDS std::uint64_t warp_operation(abi::WarpOperation operation, unsigned mask,
                                                std::uint64_t value, unsigned operand);
   CUSPID_SUSPENDS void grid_barrier();
   CUSPID_SUSPENDS void yield();
-  /// Lets the block's other threads go first, though this one is not waiting for them.
-  CUSPID_SUSPENDS void step_aside();
+  CUSPID_SUSPENDS void step_aside() override;
   /// Blames the running thread; abandon() must follow.
   void report(CUresult status, std::string_view what);
-  /// Ends the block at once, without destructors.
-  CUSPID_SUSPENDS void abandon();
+  CUSPID_SUSPENDS void abandon() override;
 
   [[nodiscard]] GridRun& grid() const { return grid_; }
-  /// Only in a checked launch.
-  [[nodiscard]] BlockChecker& checker() { return *checker_; }  // NOLINT(bugprone-unchecked-optional-access)
 
  private:
   static constexpr unsigned max_threads = 1024;
@@ -129,7 +125,6 @@ class BlockRunner {
   bool blamed_ = false;
   Warp::Request request_{};
   Queue ready_, at_barrier_, at_grid_barrier_;
-  std::optional<BlockChecker> checker_;
 };
 
 }  // namespace cuspid::cpu

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 
 namespace cuspid::cpu {
 

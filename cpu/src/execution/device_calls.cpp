@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "execution/block_runner.hpp"
-#include "execution/device_heap.hpp"
+#include "kernel/device_heap.hpp"
 
 namespace cuspid::cpu {
 namespace calls {

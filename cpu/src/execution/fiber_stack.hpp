@@ -7,16 +7,9 @@
 #include <cstring>
 #include <vector>
 
-#include "execution/address_range.hpp"
-#include "execution/guarded_region.hpp"
-
-// Marks a function that is on the stack when a fiber is suspended. Its frame is copied about and may never
-// return, which sanitizers cannot follow.
-#if defined(__clang__)
-#define CUSPID_SUSPENDS __attribute__((no_sanitize("address"), disable_sanitizer_instrumentation))
-#else
-#define CUSPID_SUSPENDS __attribute__((no_sanitize_address, no_sanitize_thread))
-#endif
+#include "common/address_range.hpp"
+#include "common/guarded_region.hpp"
+#include "common/suspends.hpp"
 
 namespace cuspid::cpu {
 

@@ -4,9 +4,9 @@
 #include <system_error>
 #include <thread>
 
+#include "common/text.hpp"
 #include "execution/block_runner.hpp"
 #include "execution/helpers.hpp"
-#include "execution/text.hpp"
 
 namespace cuspid::cpu {
 namespace {
@@ -14,20 +14,12 @@ namespace {
 constexpr unsigned max_resident_blocks = 256;
 constexpr std::chrono::milliseconds stall_time{5};
 
-std::string index_text(const abi::Index& index) {
-  return text_of('(', index.x, ", ", index.y, ", ", index.z, ')');
-}
-
 std::string kernel_text(const KernelCode& kernel) {
   const std::string name = demangled(kernel.symbol);
   return text_of("kernel '", name.substr(name.starts_with("void ") ? 5 : 0), "'");
 }
 
 }  // namespace
-
-std::string place_text(const Place& place) {
-  return "block " + index_text(place.block) + (place.thread ? ", thread " + index_text(*place.thread) : "");
-}
 
 GridRun::GridRun(const Module& module, const KernelCode& kernel, const GridLaunch& launch, GridHost& host)
     : module_(module),
@@ -88,7 +80,7 @@ void GridRun::run_blocks() {
 void GridRun::recruit(unsigned count) {
   const std::scoped_lock lock(mutex_);
   const std::uint64_t wanted =
-      launch_.cooperative ? block_count_ : std::min<std::uint64_t>(block_count_, worker_count());
+      launch_.cooperative ? block_count_ : std::min<std::uint64_t>(block_count_, launch_.worker_count);
   for (; count > 0 && recruited_ < wanted && next_block_ < block_count_; --count) start_helper();
 }
 

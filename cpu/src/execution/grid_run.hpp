@@ -14,7 +14,7 @@
 
 #include "checks/launch_checks.hpp"
 #include "execution/canary_watch.hpp"
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 
 namespace cuspid::cpu {
 
@@ -81,5 +81,10 @@ class GridRun : public std::enable_shared_from_this<GridRun> {
   std::uint64_t stalled_at_block_ = 0;
   std::chrono::steady_clock::time_point stalled_since_;
 };
+
+/// Runs a kernel of `module` to its end, on the calling thread and on helpers. Any number of grids may run at
+/// once, and none waits for another.
+std::optional<Fault> run_grid(const Module& module, const KernelCode& kernel, const GridLaunch& launch,
+                              GridHost& host) noexcept;
 
 }  // namespace cuspid::cpu

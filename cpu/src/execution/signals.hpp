@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "common/guarded_region.hpp"
 #include "execution/fiber_stack.hpp"
-#include "execution/guarded_region.hpp"
 
 namespace cuspid::cpu {
 

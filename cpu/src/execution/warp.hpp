@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdint>
 
-namespace cuspid::cpu {
+#include "common/lanes.hpp"
 
-inline constexpr unsigned warp_size = 32;
+namespace cuspid::cpu {
 
 /// Matches up the lanes of one warp that wait in shuffles, votes and the like. Methods that return a mask
 /// return the lanes whose operation has just completed.
@@ -55,9 +55,4 @@ class Warp {
 };
 
 /// Calls `visit` with the number of each set bit.
-template <class Visit>
-void for_each_lane(unsigned lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(__builtin_ctz(lanes)));
-}
-
 }  // namespace cuspid::cpu

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 #include "memory/allocation.hpp"
 
 namespace cuspid::cpu::driver {

@@ -7,7 +7,7 @@
 #include "driver/entry.hpp"
 #include "driver/lock.hpp"
 #include "driver/settings.hpp"
-#include "execution/grid.hpp"
+#include "execution/grid_run.hpp"
 #include "launch/grid_services.hpp"
 
 namespace cuspid::cpu::driver {
@@ -147,9 +147,8 @@ void KernelTask::run(Context& context) const {
   GridServices services(context, arguments_);
   const bool is_checked = settings().checks && module_.memory_map() != nullptr;
   if (settings().checks && !is_checked) count_all_as_written();
-  const GridLaunch grid{grid_of(params_), block_of(params_), params_.sharedMemBytes,
-                        cooperative_,     arguments_,        is_checked,
-                        slices_};
+  const GridLaunch grid{grid_of(params_), block_of(params_), params_.sharedMemBytes, cooperative_, arguments_,
+                        is_checked,       slices_,           settings().worker_count};
   const Unlocked unlocked;
   if (const auto fault = run_grid(module_, code_, grid, services)) fail(fault->status, fault->text);
 }

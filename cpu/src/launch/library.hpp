@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "execution/module.hpp"
+#include "kernel/module.hpp"
 #include "memory/allocation.hpp"
 
 namespace cuspid::cpu::driver {

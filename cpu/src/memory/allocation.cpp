@@ -4,8 +4,9 @@
 #include <cstring>
 
 #include "checks/shadow.hpp"
+#include "context/hook.hpp"
 #include "driver/settings.hpp"
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 #include "memory/pool.hpp"
 
 namespace cuspid::cpu::driver {
@@ -22,6 +23,14 @@ std::size_t checked_size(std::size_t size) {
   }
   return size;
 }
+
+const Hook<ContextEnds> free_allocations_of_context([](const ContextEnds& end) {
+  std::vector<std::shared_ptr<Allocation>> freed;
+  for (const auto& [address, allocation] : allocations) {
+    if (allocation->origin.context.get() == &end.context && allocation->is_handed_out())
+      freed.push_back(allocation->take_back());
+  }
+});
 
 }  // namespace
 
@@ -126,15 +135,6 @@ Allocation& allocation_to_free(CUdeviceptr address) {
 }
 
 const std::map<CUdeviceptr, Allocation*>& all_allocations() { return allocations; }
-
-void free_allocations_of(const Context& context) {
-  std::vector<std::shared_ptr<Allocation>> freed;
-  for (const auto& [address, allocation] : allocations) {
-    if (allocation->origin.context.get() == &context && allocation->is_handed_out()) {
-      freed.push_back(allocation->take_back());
-    }
-  }
-}
 
 std::string describe_address(CUdeviceptr address) {
   return describe_guarded_address(address).value_or("outside every allocation");

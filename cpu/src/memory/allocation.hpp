@@ -4,7 +4,7 @@
 
 #include "checks/written_bytes.hpp"
 #include "context/context.hpp"
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 #include "memory/guarded_pages.hpp"
 
 namespace cuspid::cpu::driver {
@@ -96,7 +96,6 @@ Allocation& allocation_to_free(CUdeviceptr address);
 
 const std::map<CUdeviceptr, Allocation*>& all_allocations();
 inline std::size_t allocation_count() { return all_allocations().size(); }
-void free_allocations_of(const Context& context);
 
 std::string describe_address(CUdeviceptr address);
 

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "driver/failure.hpp"
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 
 namespace cuspid::cpu::driver {
 namespace {

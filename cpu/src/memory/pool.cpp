@@ -4,6 +4,7 @@
 
 #include "context/capture.hpp"
 #include "context/device.hpp"
+#include "context/hook.hpp"
 #include "driver/entry.hpp"
 #include "driver/settings.hpp"
 
@@ -21,6 +22,11 @@ struct Pools {
   std::map<CUdevice, std::size_t> device_memory_in_use;
 };
 Pools& pools = *new Pools;
+
+// As on a GPU.
+const Hook<HostHasWaited> release_spare_pool_memory([](const HostHasWaited&) {
+  for (Pool* pool : pools.all) pool->trim(pool->release_threshold);
+});
 
 std::size_t whole_granules(std::size_t size) {
   return size + (pool_granule - size % pool_granule) % pool_granule;
@@ -150,10 +156,6 @@ void Pool::trim(std::size_t size_to_keep) {
   const std::size_t kept = whole_granules(std::clamp(size_to_keep, used.current, reserved.current));
   if (kind() == MemoryKind::device) return_device_memory(properties.location.id, reserved.current - kept);
   reserved.current = kept;
-}
-
-void release_spare_pool_memory() {
-  for (Pool* pool : pools.all) pool->trim(pool->release_threshold);
 }
 
 Pool& current_pool(CUdevice device) { return chosen_pool(device_properties(device)); }

@@ -42,9 +42,6 @@ struct Pool final : Handled<Pool, CUmemoryPool> {
   bool is_default = false;
 };
 
-/// Trims every pool to its release threshold, as a GPU does whenever the host has waited.
-void release_spare_pool_memory();
-
 /// The pool that cuMemAllocAsync uses.
 Pool& current_pool(CUdevice device);
 

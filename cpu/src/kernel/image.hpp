@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "execution/module.hpp"
+#include "kernel/module.hpp"
 
 // An image is a 24-byte header ("\x7f" "CUSPCPU", u32 format version, u32 checksum of the rest, u64 total
 // size), a manifest of text lines that ends with a NUL, and a shared object. Format 2 added the lines of the

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "execution/grid.hpp"
+#include "kernel/grid.hpp"
 
 // What `malloc` and `new` draw on in a kernel. It is apart from the host's heap, which an overrun would ruin.
 

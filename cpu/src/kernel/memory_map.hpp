@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "execution/address_range.hpp"
+#include "common/address_range.hpp"
 
 namespace cuspid::cpu {
 

@@ -14,7 +14,7 @@
 #include <string_view>
 #include <vector>
 
-#include "execution/memory_map.hpp"
+#include "kernel/memory_map.hpp"
 
 namespace cuspid::cpu {
 

@@ -1,8 +1,8 @@
-#include "execution/image.hpp"
+#include "kernel/image.hpp"
 
 #include <cstring>
 
-#include "execution/text.hpp"
+#include "common/text.hpp"
 
 namespace cuspid::cpu {
 namespace {

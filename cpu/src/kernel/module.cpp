@@ -1,4 +1,4 @@
-#include "execution/module.hpp"
+#include "kernel/module.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "execution/image.hpp"
-#include "execution/text.hpp"
+#include "common/text.hpp"
+#include "kernel/image.hpp"
 #include "os/subprocess.hpp"
 
 extern "C" void* __tls_get_addr(const std::size_t* library_and_offset);

@@ -1,10 +1,10 @@
-#include "execution/device_heap.hpp"
+#include "kernel/device_heap.hpp"
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
-#include "execution/guarded_region.hpp"
+#include "common/guarded_region.hpp"
 
 namespace cuspid::cpu {
 namespace {

@@ -1,7 +1,8 @@
-// What a GPU cannot do: go on after a fault.
+// What tests need and a GPU cannot do: go on after a fault, and count what is alive.
 
 #include "context/stream.hpp"
 #include "driver/entry.hpp"
+#include "driver/lock.hpp"
 #include "memory/allocation.hpp"
 
 namespace cuspid::cpu::driver {
@@ -22,6 +23,12 @@ CUresult recover(const void* handle) {
 /// Waits for a context's work and returns its fault, which the context then forgets.
 extern "C" [[gnu::visibility("default")]] CUresult cuspidCpuRecover(CUcontext context) {
   return enter("cuspidCpuRecover", false, recover, static_cast<const void*>(&context));
+}
+
+/// The number of live handles and allocations.
+extern "C" [[gnu::visibility("default")]] std::size_t cuspidCpuLiveResources() {
+  const std::scoped_lock lock(driver_mutex);
+  return handle_count() + allocation_count();
 }
 
 }  // namespace cuspid::cpu::driver

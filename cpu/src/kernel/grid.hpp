@@ -7,7 +7,8 @@
 #include <span>
 #include <string>
 
-#include "execution/module.hpp"
+#include "common/text.hpp"
+#include "kernel/module.hpp"
 
 namespace cuspid::cpu {
 
@@ -30,7 +31,13 @@ struct Place {
   std::optional<abi::Index> thread;
 };
 
-std::string place_text(const Place& place);
+inline std::string index_text(const abi::Index& index) {
+  return text_of('(', index.x, ", ", index.y, ", ", index.z, ')');
+}
+
+inline std::string place_text(const Place& place) {
+  return "block " + index_text(place.block) + (place.thread ? ", thread " + index_text(*place.thread) : "");
+}
 
 /// An allocation, as the checks see it.
 struct DeviceMemory : AddressRange {
@@ -70,20 +77,12 @@ struct GridLaunch {
   std::span<const std::byte> arguments;  ///< Laid out as KernelCode::parameters says, with any alignment.
   bool is_checked = false;               ///< Only a module with a memory map can be.
   std::span<const AddressRange> slices;  ///< What the arrays among the arguments cover.
+  unsigned worker_count = 1;             ///< Host threads that share the blocks.
 };
 
 struct Fault {
   CUresult status;
   std::string text;  ///< Names the kernel, block and thread.
 };
-
-/// How many threads share the blocks of a grid: CUSPID_CPU_THREADS, or else the cores this process may use.
-/// Throws std::invalid_argument for a bad setting.
-unsigned worker_count();
-
-/// Runs a kernel of `module` to its end, on the calling thread and on helpers. Any number of grids may run at
-/// once, and none waits for another.
-std::optional<Fault> run_grid(const Module& module, const KernelCode& kernel, const GridLaunch& launch,
-                              GridHost& host) noexcept;
 
 }  // namespace cuspid::cpu
