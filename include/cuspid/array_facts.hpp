@@ -39,7 +39,7 @@ class ArrayLibrary {
   virtual ~ArrayLibrary() = default;
   /// Where the calling thread's work in that library goes now.
   [[nodiscard]] virtual CUstream_st* current_stream(int device) const = 0;
-  /// Tells it that work which writes one of its arrays has been queued.
+  /// Tells it that work which writes one of its arrays has been queued. No lock is held.
   virtual void note_write(const Owner& /*array*/) const {}
 };
 

@@ -166,7 +166,7 @@ void Graph::launch(const Stream& stream) const {
   if (enqueue.timeline() == nullptr) [[unlikely]]
     throw std::runtime_error(
         "a Graph cannot be launched on a capturing stream; embed its definition instead");
-  const StateLock lock(graph);
+  std::optional<StateLock> lock(std::in_place, graph);
   std::optional<Event> mark;
   if (graph.operands.marks_next_launch()) [[unlikely]] {
     mark.emplace(stream.context());
@@ -192,10 +192,12 @@ void Graph::launch(const Stream& stream) const {
     graph.operands.mark_launch(*mark);
   }
   if (!has_foreign_arrays) return;
-  graph.operands.for_each([](const detail::ExecutableOperands::Kept& kept) {
-    const ArrayLibrary* library = kept.use.producer.library;
-    if (library != nullptr && kept.use.access == detail::Access::write) library->note_write(kept.owner);
+  std::vector<detail::ExecutableOperands::Kept> written;
+  graph.operands.for_each([&](const detail::ExecutableOperands::Kept& kept) {
+    if (kept.use.producer.library != nullptr && kept.use.access == detail::Access::write) written.push_back(kept);
   });
+  lock.reset();  // The library may need its language's lock.
+  for (const auto& [owner, use] : written) use.producer.library->note_write(owner);
 }
 
 void Graph::for_each_private_function(const std::function<void(const HostFunction&)>& visit) const {

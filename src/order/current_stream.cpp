@@ -27,7 +27,7 @@ constinit std::atomic<std::size_t> current_stream_count = 0;
 Stream stream_of_library(CUstream handle, int device) {
   if (detail::is_legacy(handle) || handle == CU_STREAM_PER_THREAD)
     return detail::default_stream_on(device, handle);
-  return detail::borrow_stream(handle, nullptr);
+  return detail::stream_with_handle(handle);
 }
 
 int current_device() {

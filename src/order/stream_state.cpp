@@ -103,6 +103,11 @@ void destroy_stream(const std::shared_ptr<Timeline>& timeline, const Context& co
     keep_until({timeline, last}, context.share());
 }
 
+std::shared_ptr<StreamState> owned_state(CUstream handle) {
+  auto state = stream_indexes().owned.find(handle);
+  return state && state->timeline_share->is_alive() ? state : nullptr;
+}
+
 void set_timeline(StreamState& state, std::shared_ptr<Timeline> timeline) {
   state.timeline_share = std::move(timeline);
   state.timeline.store(state.timeline_share.get(), std::memory_order_release);
@@ -134,12 +139,17 @@ Stream adopt_stream(CUstream handle, const Context& context, bool is_nonblocking
 
 Stream borrow_stream(CUstream handle, Owner owner) {
   auto state = std::make_shared<StreamState>(std::nullopt, std::move(owner));
-  if (auto lender = stream_indexes().owned.find(handle); lender && lender->timeline_share->is_alive()) {
+  if (auto lender = owned_state(handle)) {
     set_timeline(*state, lender->timeline_share);
     state->is_nonblocking = lender->is_nonblocking;
     state->lender = std::move(lender);
   }
   return {std::move(state), handle};
+}
+
+Stream stream_with_handle(CUstream handle) {
+  auto state = owned_state(handle);
+  return {state ? std::move(state) : std::make_shared<StreamState>(), handle};
 }
 
 Stream default_stream_in(const Context& context, CUstream handle) {

@@ -36,6 +36,8 @@ inline CUstream handle_of(const Stream& stream) { return stream.Handle::checked_
 Stream adopt_stream(CUstream handle, const Context& context, bool is_nonblocking);
 /// Keeps the stream alive if it is one of the library's.
 Stream borrow_stream(CUstream handle, Owner owner);
+/// The library's own stream with this handle, or else a borrowed one.
+Stream stream_with_handle(CUstream handle);
 /// One of the default streams of a context.
 Stream default_stream_in(const Context& context, CUstream handle);
 /// One of the default streams of a device, which for -1 is the current one.

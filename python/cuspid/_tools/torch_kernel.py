@@ -97,6 +97,8 @@ def _define_operator(kernel: Kernel, roles: list[Role]) -> Any:
 class TorchKernel:
     """What `cuspid.for_torch` returns. Call it like its kernel, without a stream."""
 
+    __slots__ = ("__weakref__", "_name", "_roles", "kernel", "operator")
+
     def __init__(self, kernel: Kernel) -> None:
         self._roles = roles_of(kernel)
         self._name = kernel.name

@@ -42,4 +42,12 @@ void replace_getter(nb::handle type, const char* name, getter function) {
   type.attr(name) = nb::steal(PyDescr_NewGetSet(reinterpret_cast<PyTypeObject*>(type.ptr()), definition));
 }
 
+void add_vectorcall_word(PyTypeObject* type) {
+  // Only the collector's allocator clears new instances.
+  if (!PyType_IS_GC(type) || type->tp_dictoffset != 0) fail<std::logic_error>(type->tp_name, " has no room");
+  type->tp_vectorcall_offset = type->tp_basicsize;
+  type->tp_basicsize += sizeof(vectorcallfunc);
+  type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+}
+
 }  // namespace cuspid::python

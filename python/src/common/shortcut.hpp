@@ -107,4 +107,31 @@ void add_constructor_shortcut() {
   };
 }
 
+/// Gives each instance of `type` a word for its vectorcall function. Neither an instance nor a subclass may
+/// exist yet, and the instances must have no `__dict__`.
+void add_vectorcall_word(PyTypeObject* type);
+
+/// Puts a shortcut in front of calling the instances of `type`, which spares a tuple and a dict.
+template <Shortcut shortcut>
+void add_call_shortcut(nb::handle type) {
+  static const nb::handle general = nb::object(type.attr("__call__")).release();
+  static constexpr vectorcallfunc enter = [](PyObject* self, PyObject* const* arguments, std::size_t flags,
+                                             PyObject* keywords) {
+    return result_or_null([&] {
+      const Call call{self, arguments, PyVectorcall_NARGS(flags), keywords};
+      nb::object result = shortcut(call);
+      if (!result.is_valid()) [[unlikely]]
+        return call_general_method(general, call);
+      return result;
+    });
+  };
+  auto* const slots = reinterpret_cast<PyTypeObject*>(type.ptr());
+  add_vectorcall_word(slots);
+  // An instance's word is null until its first call, which therefore comes here.
+  slots->tp_call = [](PyObject* self, PyObject* arguments, PyObject* keywords) {
+    *reinterpret_cast<vectorcallfunc*>(reinterpret_cast<char*>(self) + Py_TYPE(self)->tp_vectorcall_offset) = enter;
+    return PyVectorcall_Call(self, arguments, keywords);
+  };
+}
+
 }  // namespace cuspid::python

@@ -36,6 +36,11 @@ inline const Kernel& kernel_argument(nb::handle kernel) {
   return *given;
 }
 
+struct Call;
+/// Calls `kernel` with the arguments of `call`. Empty, with nothing done, unless its keywords are `grid`,
+/// `block`, and perhaps `stream` and `shmem_size`.
+nb::object call_with_usual_keywords(nb::handle kernel, const Call& call);
+
 void bind_arguments(nb::module_& m);
 void bind_launch(nb::module_& m);
 void bind_launch_config(nb::module_& m);

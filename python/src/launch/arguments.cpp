@@ -118,7 +118,8 @@ Argument KernelArguments::read_array(nb::handle array) {
     return with_record(view->as_argument(), view->dtype);  // Views never change.
   try {
     if (outer_ == nullptr && !kernel_.may_need_layout(view().size())) [[likely]] {
-      auto [facts, owner] = array_for_launch(array, stream_);
+      const std::span earlier = arrays_.items();
+      auto [facts, owner] = array_for_launch(array, stream_, earlier.empty() ? nullptr : &earlier.back());
       if (facts.type.size() != 0 && facts.space != MemorySpace::host) [[likely]]
         return {arrays_.push_back(facts), &owners_.push_back(std::move(owner))};
     }

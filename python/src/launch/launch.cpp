@@ -73,34 +73,41 @@ void call_kernel(const Kernel& self, const nb::args& arguments, nb::handle grid,
   given ? launch_objects(*given, config, self, objects) : launch_without_stream(config, self, objects);
 }
 
-ternaryfunc call_kernel_in_general;
-
-/// The shortcut for a call whose keywords are `grid`, `block` and perhaps `stream`.
-PyObject* call_kernel_object(PyObject* self, PyObject* objects, PyObject* keywords) {
-  PyObject* grid = nullptr;
-  PyObject* block = nullptr;
-  const Stream* stream = nullptr;
-  PyObject* name = nullptr;
-  PyObject* value = nullptr;
-  for (Py_ssize_t position = 0;
-       keywords != nullptr && PyDict_Next(keywords, &position, &name, &value) != 0;) {
-    if (name == grid_keyword) grid = value;
-    if (name == block_keyword) block = value;
-    if (name == stream_keyword) stream = instance<Stream>(value);
-  }
-  if (grid == nullptr || block == nullptr || PyDict_GET_SIZE(keywords) != (stream != nullptr ? 3 : 2))
-    return call_kernel_in_general(self, objects, keywords);
-  return result_or_null([&] {
-    const LaunchConfig config = plain_config(grid, block, 0);
-    const std::span arguments(PySequence_Fast_ITEMS(objects),
-                              static_cast<std::size_t>(PyTuple_GET_SIZE(objects)));
-    stream != nullptr ? launch_objects(*Borrowed(*stream), config, kernel_argument(self), arguments)
-                      : launch_without_stream(config, kernel_argument(self), arguments);
-    return nb::none();
-  });
-}
+nb::object call_kernel_shortcut(const Call& call) { return call_with_usual_keywords(call.self, call); }
 
 }  // namespace
+
+nb::object call_with_usual_keywords(nb::handle kernel, const Call& call) {
+  static PyObject* const shmem_keyword = PyUnicode_InternFromString("shmem_size");
+  if (call.keywords == nullptr) return {};
+  PyObject* grid = nullptr;
+  PyObject* block = nullptr;
+  PyObject* shmem_size = Py_None;
+  const Stream* stream = nullptr;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(call.keywords); ++i) {
+    PyObject* const name = PyTuple_GET_ITEM(call.keywords, i);
+    PyObject* const value = call.arguments[call.positional_count + i];
+    if (name == grid_keyword) {
+      grid = value;
+    } else if (name == block_keyword) {
+      block = value;
+    } else if (name == stream_keyword) {
+      stream = instance<Stream>(value);
+      if (stream == nullptr && value != Py_None) return {};
+    } else if (name == shmem_keyword) {
+      shmem_size = value;
+    } else {
+      return {};
+    }
+  }
+  if (grid == nullptr || block == nullptr) return {};
+  LaunchConfig config = plain_config(grid, block, 0);
+  if (shmem_size != Py_None) config.shmem_size = size_argument(shmem_size, "LaunchConfig.shmem_size");
+  const std::span arguments(call.arguments, static_cast<std::size_t>(call.positional_count));
+  stream != nullptr ? launch_objects(*Borrowed(*stream), config, kernel_argument(kernel), arguments)
+                    : launch_without_stream(config, kernel_argument(kernel), arguments);
+  return nb::none();
+}
 
 void bind_launch(nb::module_& m) {
   launch_by_keyword =
@@ -119,7 +126,7 @@ void bind_launch(nb::module_& m) {
                              "block"_a = nb::none(), "cluster"_a = nb::none(), "shmem_size"_a = nb::none(),
                              "is_cooperative"_a = false, "stream"_a = nb::none(),
                              "Queue the kernel. An empty grid queues nothing.");
-  call_kernel_in_general = std::exchange(bound_type<Kernel>->tp_call, call_kernel_object);
+  add_call_shortcut<call_kernel_shortcut>(extend_class<Kernel>());
 }
 
 }  // namespace cuspid::python

@@ -20,44 +20,44 @@ class EagerCall {
     tensor_ = as_type(tensor.release());
     parameter_ = as_type(parameter.release());
     count_modes_ = count_modes.release().ptr();
-    kernel_name_ = PyUnicode_InternFromString("kernel");
-    in_general_ = std::exchange(as_type(type)->tp_call, &call);
+    add_call_shortcut<call>(type);
   }
 
  private:
   static PyTypeObject* as_type(nb::handle type) { return reinterpret_cast<PyTypeObject*>(type.ptr()); }
 
   /// A subclass of Tensor may be a tracer's, and a container may hold one.
-  static bool has_plain_tensors(PyObject* arguments) {
+  static bool has_plain_tensors(const Call& call) {
     bool has_tensor = false;
-    for (const nb::handle argument : nb::borrow<nb::tuple>(arguments)) {
-      PyTypeObject* const type = Py_TYPE(argument.ptr());
+    for (PyObject* argument : std::span(call.arguments, static_cast<std::size_t>(call.positional_count))) {
+      PyTypeObject* const type = Py_TYPE(argument);
       if (type == tensor_ || type == parameter_) {
         has_tensor = true;
-      } else if (type != &PyLong_Type && type != &PyFloat_Type && !argument.is_none()) {
+      } else if (type != &PyLong_Type && type != &PyFloat_Type && argument != Py_None) {
         return false;
       }
     }
     return has_tensor;
   }
 
-  static PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) {
-    if (keywords == nullptr || !has_plain_tensors(arguments) ||
-        (PyDict_GET_SIZE(keywords) > 2 && PyDict_GetItem(keywords, stream_keyword) != nullptr)) {
-      return in_general_(self, arguments, keywords);
+  static bool names_stream(const Call& call) {
+    for (Py_ssize_t i = 0; call.keywords != nullptr && i < PyTuple_GET_SIZE(call.keywords); ++i) {
+      if (PyTuple_GET_ITEM(call.keywords, i) == stream_keyword) return true;
     }
+    return false;
+  }
+
+  static nb::object call(const Call& call) {
+    static const Attribute kernel("kernel");
+    if (!has_plain_tensors(call) || names_stream(call)) return {};
     const nb::object modes = nb::steal(PyObject_CallNoArgs(count_modes_));
-    if (!modes.is_valid()) return nullptr;
-    if (PyObject_IsTrue(modes.ptr()) != 0) return in_general_(self, arguments, keywords);
-    const nb::object kernel = nb::steal(PyObject_GetAttr(self, kernel_name_));
-    return kernel.is_valid() ? PyObject_Call(kernel.ptr(), arguments, keywords) : nullptr;
+    if (!modes.is_valid()) throw nb::python_error();
+    return is_true(modes) ? nb::object() : call_with_usual_keywords(kernel(call.self), call);
   }
 
   static inline PyTypeObject* tensor_;
   static inline PyTypeObject* parameter_;
   static inline PyObject* count_modes_;
-  static inline PyObject* kernel_name_;
-  static inline ternaryfunc in_general_;
 };
 
 /// torch plans the memory of the graphs that it captures around an operator, and needs its tensors to die.

@@ -83,7 +83,8 @@ struct TableTensor {
   ArrayFacts facts;
 
   /// `orders` is false if the producer's stream is to be ignored.
-  [[gnu::always_inline]] TableTensor(nb::handle array, Exchange exchange, bool orders = true)
+  [[gnu::always_inline]] TableTensor(nb::handle array, Exchange exchange, bool orders = true,
+ const ArrayFacts* previous = nullptr)
       // A torch tensor owns its memory, so holding it is as good as a managed tensor, and cheaper.
       : owner(exchange.is_torch ? own(array) : Owner()),
         facts(!exchange.is_torch ? take(array, *exchange.table)
@@ -98,7 +99,9 @@ struct TableTensor {
     facts.library = exchange.is_torch ? imported_torch() : nullptr;
     facts.is_producer_current = facts.library != nullptr;
     void* stream = nullptr;
-    if (exchange.table == nullptr) {
+    if (shares_current_stream(facts, previous)) {
+      stream = *previous->producer;
+    } else if (exchange.table == nullptr) {
       stream = imported_torch()->read_current_stream(facts.device_id);
     } else if (exchange.table->current_work_stream(tensor.device.device_type, tensor.device.device_id,
                                                    &stream) != 0) {
@@ -397,13 +400,13 @@ View view_for_work(nb::handle array, const Stream* stream) {
   return kept_during_work(foreign_view(array, stream));
 }
 
-std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream) {
+std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream, const ArrayFacts* previous) {
   if (const Exchange exchange = exchange_of(array)) {
-    TableTensor tensor(array, exchange);
+    TableTensor tensor(array, exchange, true, previous);
     tensor.facts.outlives_work = !tensor.facts.producer;
     return {tensor.facts, std::move(tensor.owner)};
   }
-  if (const auto facts = cupy_facts(array)) return {*facts, own(array)};
+  if (const auto facts = cupy_facts(array, previous)) return {*facts, own(array)};
   const View view = view_for_work(array, stream);
   return {view.facts(), view.share()};
 }

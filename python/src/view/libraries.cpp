@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/owner.hpp"
+#include "view/torch_versions.hpp"
 #include "view/view.hpp"
 
 namespace cuspid::python {
@@ -36,8 +37,7 @@ class Torch final : public StreamLibrary {
       : cuda(module.attr("cuda")),
         tensor_class_(module.attr("Tensor")),
         raw_stream_(nb::getattr(module.attr("_C"), "_cuda_getCurrentRawStream", nb::none())),
-        is_grad_enabled_(module.attr("is_grad_enabled")),
-        increment_version_(nb::getattr(module.attr("_C"), "_increment_version", nb::none())) {}
+        versions_(module) {}
 
   [[nodiscard]] bool is_array(nb::handle object) const override { return has_class(object, tensor_class_); }
 
@@ -59,46 +59,15 @@ class Torch final : public StreamLibrary {
   }
 
   void note_write(const Owner& array) const override {
-    written().push_back(array);
-    Chores::leave(&count_writes);
+    if (const nb::handle tensor = owned_object(array); is_array(tensor)) versions_.count_write(tensor);
   }
 
   const nb::object cuda;
 
  private:
-  static std::vector<Owner>& written() {
-    thread_local std::vector<Owner> tensors;
-    return tensors;
-  }
-
-  /// As torch's own in-place operations do, so that autograd notices if it had saved the old values.
-  static void count_writes() noexcept {
-    const auto& self = static_cast<const Torch&>(*imported_torch());  // NOLINT(*-static-cast-downcast)
-    const bool counts = nb::steal(PyObject_CallNoArgs(self.is_grad_enabled_.ptr())).is(Py_True);
-    while (!written().empty()) {
-      const Owner owner = std::move(written().back());
-      written().pop_back();
-      if (const nb::handle tensor = owned_object(owner); counts && self.is_array(tensor))
-        self.count_write(tensor);
-    }
-    PyErr_Clear();
-  }
-
-  /// Before torch 2.5 the function took one tensor.
-  void count_write(nb::handle tensor) const {
-    const nb::object tensors = nb::steal(PyTuple_Pack(1, tensor.ptr()));
-    if (tensors.is_valid() &&
-        nb::steal(PyObject_CallOneArg(increment_version_.ptr(), tensors.ptr())).is_valid())
-      return;
-    PyErr_Clear();
-    Py_XDECREF(PyObject_CallOneArg(increment_version_.ptr(), tensor.ptr()));
-    PyErr_Clear();
-  }
-
   nb::object tensor_class_;
   nb::object raw_stream_;
-  nb::object is_grad_enabled_;
-  nb::object increment_version_;
+  mutable TorchVersions versions_;
   mutable bool has_started_ = false;
 };
 
@@ -107,6 +76,7 @@ class CuPy final : public StreamLibrary {
   explicit CuPy(nb::handle module)
       : cuda(module.attr("cuda")),
         array_class(module.attr("ndarray")),
+        has_plain_flag(nb::hasattr(array_class, "_c_contiguous")),
         get_current_stream_(cuda.attr("get_current_stream")) {}
 
   [[nodiscard]] bool is_array(nb::handle object) const override { return has_class(object, array_class); }
@@ -123,6 +93,7 @@ class CuPy final : public StreamLibrary {
 
   const nb::object cuda;
   const nb::object array_class;
+  const bool has_plain_flag;  // `flags` makes an object each time.
 
  private:
   nb::object get_current_stream_;
@@ -200,22 +171,22 @@ std::optional<CUstream_st*> handle_of_library_stream(nb::handle stream) {
   return std::nullopt;
 }
 
-std::optional<ArrayFacts> cupy_facts(nb::handle array) {
+std::optional<ArrayFacts> cupy_facts(nb::handle array, const ArrayFacts* previous) {
   const CuPy* cupy = find_cupy();
-  if (cupy == nullptr || !array.type().is(cupy->array_class)) return std::nullopt;
+  if (cupy == nullptr || !array.type().is(cupy->array_class) || !cupy->has_plain_flag) return std::nullopt;
   static const Attribute data("data");
   static const Attribute ptr("ptr");
   static const Attribute dtype("dtype");
-  static const Attribute flags("flags");
-  static const Attribute c_contiguous("c_contiguous");
+  static const Attribute c_contiguous("_c_contiguous");
   void* first = pointer_argument(ptr(data(array)), "the data pointer");
   if (first == nullptr) return std::nullopt;
   ArrayFacts facts = locate(first);
   facts.type = element_type(dtype(array)).type;
-  facts.is_contiguous = is_true(c_contiguous(flags(array)));
-  facts.producer = cupy->read_current_stream(facts.device_id);
+  facts.is_contiguous = c_contiguous(array).is(Py_True);
   facts.library = cupy;
   facts.is_producer_current = true;
+  facts.producer = shares_current_stream(facts, previous) ? previous->producer
+                                                          : cupy->read_current_stream(facts.device_id);
   return facts;
 }
 

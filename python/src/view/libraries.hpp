@@ -32,9 +32,15 @@ std::vector<CUstream_st*> current_streams_of_libraries(int device);
 /// Of a stream of torch or CuPy; nothing for another object.
 std::optional<CUstream_st*> handle_of_library_stream(nb::handle stream);
 
+/// Whether an earlier array of the same call, if there is one, has asked the library for its current stream.
+inline bool shares_current_stream(const ArrayFacts& array, const ArrayFacts* previous) noexcept {
+  return previous != nullptr && previous->is_producer_current && previous->library == array.library &&
+         previous->device_id == array.device_id;
+}
+
 /// Describes an array of exactly CuPy's class; nothing for another object. CuPy has no C exchange table,
 /// and its `__cuda_array_interface__` takes a third as long as a launch, so this reads its attributes.
-std::optional<ArrayFacts> cupy_facts(nb::handle array);
+std::optional<ArrayFacts> cupy_facts(nb::handle array, const ArrayFacts* previous);
 
 /// JAX's arrays never change, though its DLPack capsules do not say so.
 bool is_jax_array(nb::handle array);
