@@ -2,7 +2,11 @@ find_package(nanobind CONFIG REQUIRED HINTS ${CUSPID_PYTHON_PATH} PATH_SUFFIXES 
 
 # Declares an extension module that lives in `folder` of the package and links the library.
 function(cuspid_extension target folder)
-  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS)
+  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS FREE_THREADED)
+  if(NB_FREE_THREADED)
+    # A thread that waited for another's static would hold the lock that the other needs to finish it.
+    target_compile_options(${target} PRIVATE -fno-threadsafe-statics -include common/locked_calls.hpp)
+  endif()
   target_link_libraries(${target} PRIVATE cuspid)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/python/src)
   file(RELATIVE_PATH to_lib ${CUSPID_PACKAGE_DIR}/${folder} ${CUSPID_PACKAGE_DIR}/lib)
@@ -16,8 +20,12 @@ list(FILTER folders EXCLUDE REGEX "^src/bindings")  # Those are built from bindg
 cuspid_extension(_core .)
 cuspid_sources(_core ${folders})
 target_link_libraries(_core PRIVATE cuspid_dlpack)
+set(nanobind nanobind-static)
+if(NB_FREE_THREADED)
+  set(nanobind nanobind-static-ft)
+endif()
 # The hot calls are made of small functions from many folders, and of nanobind's.
-set_target_properties(cuspid _core nanobind-static PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+set_target_properties(cuspid _core ${nanobind} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # Links to the Python sources make the build tree importable. A wheel gets them from scikit-build-core.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cuspid

@@ -7,6 +7,8 @@
 #include <atomic>
 #include <utility>
 
+#include "common/free_threading.hpp"
+
 namespace cuspid::python {
 
 /// Runs `body`, which may take the GIL. During shutdown Python ends a daemon thread that asks for the GIL by

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <mutex>
 
 #include "common/binding.hpp"
 #include "common/borrowed.hpp"
@@ -28,10 +29,16 @@ auto& unbound_areas() {
 
 void load_area(nb::handle module, const std::string& area) {
   auto scope = nb::borrow<nb::module_>(module);
-  if (const auto bind = std::exchange(unbound_areas().at(area), nullptr)) {
+  {
+    // Binding can let another thread in, which must not use half an area.
+    static auto& binding = *new std::recursive_mutex;
+    std::unique_lock lock(binding, std::try_to_lock);
+    if (!lock) unlocked([&] { lock.lock(); });
+    const auto bind = std::exchange(unbound_areas().at(area), nullptr);
+    if (bind == nullptr) return;
     bind(scope);
-    nb::module_::import_("cuspid._lazy").attr("announce")(module);
   }
+  nb::module_::import_("cuspid._lazy").attr("announce")(module);
 }
 
 auto& startup_members() {

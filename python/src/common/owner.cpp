@@ -20,16 +20,16 @@ constinit std::atomic<DeferredReference*> deferred_references = nullptr;
 /// A chain of objects that each own the one before would overflow the stack if it were freed by recursion.
 void release_reference(PyObject* object) {
   constexpr int deepest = 64;
-  static constinit int depth = 0;
-  static constinit std::vector<PyObject*>* put_off = nullptr;
+  static constinit thread_local int depth = 0;
+  static constinit thread_local std::vector<PyObject*>* put_off = nullptr;  // That of the outermost call.
   if (Py_REFCNT(object) > 1) return Py_DECREF(object);
-  if (depth >= deepest)
-    return (put_off != nullptr ? put_off : put_off = new std::vector<PyObject*>)->push_back(object);
-  ++depth;
+  if (depth >= deepest) return put_off->push_back(object);
+  std::vector<PyObject*> later;
+  if (depth++ == 0) put_off = &later;
   Py_DECREF(object);
-  while (put_off != nullptr && !put_off->empty()) {
-    PyObject* next = put_off->back();
-    put_off->pop_back();
+  while (!later.empty()) {
+    PyObject* next = later.back();
+    later.pop_back();
     Py_DECREF(next);
   }
   --depth;
@@ -59,7 +59,7 @@ struct DropReference {
 };
 
 /// Keeps a few freed blocks, as an array is often owned for one call alone. Allocate with the GIL, which
-/// guards them.
+/// guards them. Objects are destroyed without the BindingLock, so a free-threaded Python keeps none.
 template <class T>
 struct RecyclingAllocator {
   using value_type = T;
@@ -71,7 +71,7 @@ struct RecyclingAllocator {
 
   T* allocate(std::size_t /*one*/) { return kept != 0 ? blocks[--kept] : std::allocator<T>().allocate(1); }
   void deallocate(T* block, std::size_t /*one*/) noexcept {
-    if (!holds_gil() || kept == blocks.size()) return std::allocator<T>().deallocate(block, 1);
+    if (is_free_threaded || !holds_gil() || kept == blocks.size()) return std::allocator<T>().deallocate(block, 1);
     blocks[kept++] = block;
   }
 

@@ -51,6 +51,7 @@ using Shortcut = nb::object (*)(const Call& call);
 /// Runs `body` for a C function of Python's, which reports an exception by returning null.
 template <class Body>
 [[gnu::always_inline]] inline PyObject* result_or_null(Body&& body) {
+  const BindingLock lock;
   try {
     return std::forward<Body>(body)().release().ptr();
   } catch (...) {

@@ -14,6 +14,7 @@ struct NodeObject {
   NodeObject(const NodeObject&) = delete;
   NodeObject& operator=(const NodeObject&) = delete;
   ~NodeObject() {
+    const BindingLock lock;
     if (node.face() == self) node.face() = nullptr;
   }
 

@@ -344,7 +344,7 @@ nb::object node_object(const GraphNode& node) {
   nb::object object = nb::inst_alloc(class_for(node));
   if (!object.is_valid()) throw nb::python_error();
   auto* face = static_cast<PyObject*>(node.face());
-  if (face != nullptr && Py_REFCNT(face) > 0) return nb::borrow(face);  // At 0 it is being destroyed.
+  if (face != nullptr && revive(face)) return nb::steal(face);
   new (nb::inst_ptr<NodeObject>(object)) NodeObject(node, object.ptr());
   nb::inst_mark_ready(object);
   return object;

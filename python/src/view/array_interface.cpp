@@ -20,6 +20,9 @@ ArrayInterface::ArrayInterface(nb::handle array, nb::object fields)
     : array_(array), fields_(std::move(fields)) {
   if (!PyDict_Check(fields_.ptr()))
     fail<ExchangeError>("an array interface must be a dict, got ", class_of(fields_));
+  if (!is_free_threaded) return;
+  fields_ = nb::steal(PyDict_Copy(fields_.ptr()));  // Its values are borrowed below.
+  if (!fields_.is_valid()) throw nb::python_error();
 }
 
 bool ArrayInterface::is_current() const { return integer_argument(required(version_key), "version") >= 3; }
@@ -36,7 +39,7 @@ bool ArrayInterface::is_readonly() const {
 View ArrayInterface::host_view() const {
   require_current();
   static PyObject* const masked_arrays = PyUnicode_InternFromString("numpy.ma");
-  if (const nb::handle module = PyDict_GetItem(PyImport_GetModuleDict(), masked_arrays);
+  if (const nb::object module = nb::steal(new_dict_item(PyImport_GetModuleDict(), masked_arrays));
       module.is_valid() && nb::hasattr(array_, "_mask") &&
       nb::isinstance(array_, module.attr("MaskedArray"))) {
     throw TypeMismatch("the hidden values of a masked array would become data; pass array.filled(value)");

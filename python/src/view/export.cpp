@@ -127,6 +127,7 @@ nb::object dlpack_shortcut(const Call& call) {
 /// Runs `body` for a C function that reports a Python exception by returning -1.
 template <class Body>
 int status_of(const Body& body) noexcept {
+  const BindingLock lock;
   try {
     body();
     return 0;

@@ -10,10 +10,10 @@ namespace cuspid::python {
 namespace {
 
 /// A module that the program has imported far enough to have all these names, or null.
-nb::handle imported_module(PyObject* name, std::initializer_list<const char*> members) {
-  const nb::handle module = PyDict_GetItem(PyImport_GetModuleDict(), name);
+nb::object imported_module(PyObject* name, std::initializer_list<const char*> members) {
+  const nb::object module = nb::steal(new_dict_item(PyImport_GetModuleDict(), name));
   const auto is_there = [&](const char* member) { return nb::hasattr(module, member); };
-  return module.is_valid() && std::ranges::all_of(members, is_there) ? module : nb::handle();
+  return module.is_valid() && std::ranges::all_of(members, is_there) ? module : nb::object();
 }
 
 bool has_class(nb::handle object, nb::handle type) {
@@ -103,7 +103,7 @@ const Torch* find_torch() {
   static constinit const Torch* torch = nullptr;
   static PyObject* const name = PyUnicode_InternFromString("torch");
   if (torch != nullptr) return torch;
-  const nb::handle module = imported_module(name, {"Tensor", "_C", "cuda", "is_grad_enabled"});
+  const nb::object module = imported_module(name, {"Tensor", "_C", "cuda", "is_grad_enabled"});
   return module.is_valid() ? torch = new Torch(module) : nullptr;
 }
 
@@ -111,7 +111,7 @@ const CuPy* find_cupy() {
   static constinit const CuPy* cupy = nullptr;
   static PyObject* const name = PyUnicode_InternFromString("cupy");
   if (cupy != nullptr) return cupy;
-  const nb::handle module = imported_module(name, {"ndarray", "cuda"});
+  const nb::object module = imported_module(name, {"ndarray", "cuda"});
   return module.is_valid() && nb::hasattr(module.attr("cuda"), "get_current_stream") ? cupy = new CuPy(module)
                                                                                      : nullptr;
 }
@@ -149,6 +149,7 @@ std::vector<std::pair<const StreamLibrary*, CUstream_st*>> libraries_at_work(int
 std::vector<CUstream_st*> current_streams_of_libraries(int device) {
   std::vector<CUstream_st*> streams;
   const auto ask = [&] {
+    const BindingLock lock;
     for_each_library_at_work(device, [&](const StreamLibrary& /*library*/, CUstream_st* stream) {
       if (address(stream) > 1) streams.push_back(stream);
     });
@@ -192,7 +193,7 @@ std::optional<ArrayFacts> cupy_facts(nb::handle array, const ArrayFacts* previou
 
 bool is_jax_array(nb::handle array) {
   static PyObject* const name = PyUnicode_InternFromString("jax");
-  const nb::handle module = imported_module(name, {"Array"});
+  const nb::object module = imported_module(name, {"Array"});
   return module.is_valid() && nb::isinstance(array, module.attr("Array"));
 }
 

@@ -32,6 +32,7 @@ void TorchVersions::count_write(nb::handle tensor) {
   const std::size_t offset = handle_offset_.load(std::memory_order_acquire);
   if (offset == 0) [[unlikely]] {
     return locked([&] {
+      const BindingLock lock;
       if (!std::exchange(has_searched_, true)) find_direct_way(tensor);
       if (is_true(torch_.attr("is_grad_enabled")()))
         torch_.attr("autograd").attr("graph").attr("increment_version")(tensor);

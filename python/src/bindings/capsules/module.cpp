@@ -124,5 +124,5 @@ PyMODINIT_FUNC PyInit__capsules() {
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "cuspid.bindings._capsules",
                                 "The C functions that compiled clients of cuda.bindings import.", -1,
                                 methods};
-  return PyModule_Create(&definition);
+  return cuspid::python::declare_free_threaded(PyModule_Create(&definition));
 }

@@ -73,7 +73,7 @@ Memory read_memory(PyObject* value, Keeper& keeper) {
 
 std::span<PyObject* const> read_items(PyObject* value, Keeper& keeper) {
   if (value == Py_None) return {};
-  if (!PyList_Check(value) && !PyTuple_Check(value)) {
+  if (!PyTuple_Check(value) && (python::is_free_threaded || !PyList_Check(value))) {
     if (PySequence_Check(value) == 0 || PyUnicode_Check(value) || PyBytes_Check(value))
       refuse_type("a list or tuple", value);
     const nb::object tuple = checked(PySequence_Tuple(value));

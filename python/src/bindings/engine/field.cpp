@@ -32,6 +32,7 @@ struct Field {
 
 PyObject* field_get(PyObject* self, PyObject* object, PyObject* /*type*/) {
   if (object == nullptr) return Py_NewRef(self);
+  const python::BindingLock lock;
   const Field& field = *nb::inst_ptr<Field>(self);
   try {
     std::byte* cell = field.cell_in(object);
@@ -46,6 +47,7 @@ PyObject* field_get(PyObject* self, PyObject* object, PyObject* /*type*/) {
 }
 
 int field_set(PyObject* self, PyObject* object, PyObject* value) {
+  const python::BindingLock lock;
   const Field& field = *nb::inst_ptr<Field>(self);
   try {
     std::byte* cell = field.cell_in(object);

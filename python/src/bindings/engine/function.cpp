@@ -58,7 +58,7 @@ class Function {
   Word repeat_while_asked(Frame& frame, Word result) const;
   // As in zip(), the last result is refilled if the caller has unpacked and dropped it. Allocating a tuple
   // would be a quarter of the cost of a query.
-  bool is_last_tuple_free() const { return last_tuple_.is_valid() && Py_REFCNT(last_tuple_.ptr()) == 1; }
+  bool is_last_tuple_free() const { return last_tuple_.is_valid() && python::is_sole_reference(last_tuple_.ptr()); }
   nb::object reclaim_tuple() const;
   nb::object status_tuple(Frame& frame, Word result, nb::object tuple) const;
   nb::object value_or_raise(Frame& frame, Word result) const;
@@ -288,10 +288,12 @@ std::string Function::subject(int argument) const {
 Function*& function_in(PyObject* holder) { return *static_cast<Function**>(PyModule_GetState(holder)); }
 
 PyObject* call_function(PyObject* holder, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
+  const python::BindingLock lock;
   return function_in(holder)->call(arguments, count, keywords);
 }
 
 PyObject* call_query(PyObject* holder, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
+  const python::BindingLock lock;
   return function_in(holder)->query(arguments, count, keywords);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/errors.hpp"
+#include "common/free_threading.hpp"
 #include "cuspid/native/text.hpp"
 
 namespace cuspid::bindings {

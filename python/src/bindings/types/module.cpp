@@ -5,6 +5,7 @@
 
 #include "bindings/types/handles.hpp"
 #include "bindings/types/lookups.hpp"
+#include "common/free_threading.hpp"
 
 namespace {
 
@@ -33,5 +34,5 @@ PyMODINIT_FUNC PyInit__types() {
                                 methods};
   PyObject* module = PyModule_Create(&definition);
   if (module != nullptr && !(add_handle_base(module) && add_lookups(module))) Py_CLEAR(module);
-  return module;
+  return declare_free_threaded(module);
 }
