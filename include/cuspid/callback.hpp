@@ -42,9 +42,8 @@ CUSPID_API void when_done(const Event& event, Notification notify);
 CUSPID_API std::future<void> completion(const Stream& stream);
 CUSPID_API std::future<void> completion(const Event& event);
 
-/// Blocks until the callbacks that have been queued have run, those of launched graphs too. It gives up on a
-/// stream that has faulted, and on a callback that has itself been running for five seconds. The process does
-/// this as it exits.
+/// Blocks until the callbacks that have been queued have run, those of launched graphs too. It passes over a
+/// stream that has faulted, and says on stderr if it takes long. The process does this as it exits.
 CUSPID_API void wait_for_callbacks();
 
 }  // namespace cuspid

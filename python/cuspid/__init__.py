@@ -12,9 +12,9 @@ __version__ = "0.1.0"
 __getattr__, __dir__ = lazy_attributes(
     __name__,
     {
-        "_array": "Array empty empty_like full pin to_device to_host unordered zeros zeros_like",
+        "_array": "Array empty empty_like full ones pin to_device to_host unordered zeros zeros_like",
         "_compile": "compile",
-        "_core": "batched raw",
+        "_core": "Device batched raw",
         "_tools.frameworks": "for_jax for_torch",
         "_tools.measure": "Timing measure",
         "_tools.tune": "tune",

@@ -10,13 +10,14 @@ from cuspid import _core
 
 _core.load("views")
 
-from cuspid._core import Array, empty, empty_like, full, pin, to_device, to_host, unordered, zeros, zeros_like  # noqa: E402
+from cuspid._core import Array, empty, empty_like, full, ones, pin, to_device, to_host, unordered, zeros, zeros_like  # noqa: E402
 
 __all__ = [
     "Array",
     "empty",
     "empty_like",
     "full",
+    "ones",
     "pin",
     "to_device",
     "to_host",

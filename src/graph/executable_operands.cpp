@@ -64,12 +64,14 @@ void ExecutableOperands::replace_all(CUgraphExec executable, Owners operands) {
   marks_next_launch_ = !has_user_objects && !of_graph_.empty() && !has_unmarked_launches_;
 }
 
-// An upload takes time for every node, which the update of one must not.
-void ExecutableOperands::replace(CUgraphNode node, Owners operands) {
+// An upload takes time for every node, so the update of one makes it only for launches that cannot be seen.
+void ExecutableOperands::replace(CUgraphExec executable, bool is_exposed, CUgraphNode node, Owners operands) {
   Owners& kept = of_nodes_[node];
   if (kept == operands) return;
   marks_next_launch_ = true;
-  if (is_for_device_) return kept.merge(operands);  // No event can follow a launch that a kernel makes.
+  // No event can follow a launch that a kernel makes, or another's of a graph that must not be uploaded.
+  if (is_for_device_ || (is_exposed && has_user_objects)) return kept.merge(operands);
+  if (is_exposed && !kept.empty()) mark_every_launch(executable);
   retire(std::exchange(kept, std::move(operands)));
 }
 

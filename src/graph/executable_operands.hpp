@@ -53,7 +53,8 @@ class ExecutableOperands {
 
   /// These follow the driver's instantiation or update, and its update of one node.
   void replace_all(CUgraphExec executable, Owners operands);
-  void replace(CUgraphNode node, Owners operands);
+  /// `is_exposed` says that other code may have launched the executable.
+  void replace(CUgraphExec executable, bool is_exposed, CUgraphNode node, Owners operands);
 
   /// Comes before the executable is destroyed.
   void release(CUgraphExec executable) noexcept;

@@ -269,7 +269,7 @@ void Graph::update(const GraphNode& node, const Work& work) const {
   const StateLock lock(graph);
   made.check(CUSPID_CU_STATUS(cuGraphExecNodeSetParams, graph.handle, node.native(), made.params()),
              "cuGraphExecNodeSetParams");
-  graph.operands.replace(node.native(), std::move(operands));
+  graph.operands.replace(graph.handle, graph.launches.is_exposed, node.native(), std::move(operands));
 }
 
 void Graph::set_enabled(const GraphNode& node, bool enabled) const {

@@ -18,10 +18,10 @@ Usage& queued_callbacks();
 
 /// Lives while a host callback runs.
 struct RunningCallback {
-  RunningCallback() noexcept;
+  RunningCallback() noexcept { in_host_callback = true; }
   RunningCallback(const RunningCallback&) = delete;
   RunningCallback& operator=(const RunningCallback&) = delete;
-  ~RunningCallback();
+  ~RunningCallback() { in_host_callback = false; }
 };
 
 /// As std::make_shared, for state whose destructor calls CUDA although a host callback may drop it.

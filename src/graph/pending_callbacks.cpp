@@ -1,6 +1,7 @@
 // The callbacks that a process must not exit without.
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 
 #include "graph/host_function.hpp"
@@ -12,11 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-// Such a callback may be waiting for something that the exiting program will no longer do.
-constexpr Clock::duration longest_callback = 5s;
-
-constinit std::atomic<int> running_callbacks = 0;
-constinit std::atomic<std::uint64_t> started_callbacks = 0;
+constexpr Clock::duration longest_silence = 5s;
 
 }  // namespace
 
@@ -35,21 +32,9 @@ detail::Usage& detail::queued_callbacks() {
   return uses;
 }
 
-detail::RunningCallback::RunningCallback() noexcept {
-  in_host_callback = true;
-  ++started_callbacks;
-  ++running_callbacks;
-}
-
-detail::RunningCallback::~RunningCallback() {
-  --running_callbacks;
-  in_host_callback = false;
-}
-
 void wait_for_callbacks() {
   if (detail::driver_is_gone()) return;
-  std::uint64_t started = started_callbacks;
-  auto last_progress = Clock::now();
+  auto time_to_tell = Clock::now() + longest_silence;
   for (const auto& [timeline, epoch] : detail::queued_callbacks().unfinished(nullptr)) {
     try {
       if (!timeline->mark(epoch)) continue;
@@ -57,9 +42,10 @@ void wait_for_callbacks() {
       continue;
     }
     while (!timeline->poll(epoch)) {
-      const std::uint64_t before = std::exchange(started, started_callbacks);
-      if (running_callbacks == 0 || before != started) last_progress = Clock::now();
-      if (Clock::now() - last_progress > longest_callback) return;
+      if (Clock::now() > time_to_tell) {
+        std::fputs("cuspid: waiting for queued host callbacks; Ctrl-C gives up on them\n", stderr);
+        time_to_tell = Clock::time_point::max();
+      }
       if (const auto check_interrupt = native::host_runtime().check_interrupt) check_interrupt();
       std::this_thread::sleep_for(1ms);
     }

@@ -7,6 +7,7 @@
 #include "cuspid/native/text.hpp"
 #include "loader/entries/graphics.hpp"
 #include "memory/allocation.hpp"
+#include "order/exchange.hpp"
 
 namespace cuspid {
 
@@ -19,6 +20,7 @@ struct detail::GraphicsState {
   /// Which mapping is in force. One that unmap() has ended must not end its successor.
   std::atomic<const void*> mapping = nullptr;
   std::optional<Stream> mapped_on = {};
+  std::weak_ptr<const void> mapped = {};  // The allocation that stands for that mapping.
 
   ~GraphicsState() {
     if (handle != nullptr)
@@ -64,6 +66,7 @@ class Mapping final : public MemoryResource {
     }
     Buffer mapped = Buffer::adopt(reinterpret_cast<void*>(data), size, shared_from_this(), ordered_on);
     mapped.state().free_mode = detail::FreeMode::joining;
+    state.mapped = mapped.share();
     return mapped;
   }
 
@@ -141,9 +144,15 @@ OpaqueArray GraphicsResource::map_array(const Stream& stream, unsigned layer, un
 }
 
 void GraphicsResource::unmap(const std::optional<Stream>& stream) const {
+  Owner mapped;  // Dropping it takes the mutex.
   const std::scoped_lock lock(state().mutex);
   if (!is_mapped()) throw std::runtime_error("the GraphicsResource is not mapped");
-  state().unmap((stream ? stream : state().mapped_on)->checked_native());
+  const Stream& ordered_on = stream ? *stream : *state().mapped_on;
+  mapped = state().mapped.lock();
+  detail::Usage* usage = mapped ? &detail::Allocation::of(mapped).usage : nullptr;
+  detail::order_before({.owner = &mapped, .usage = usage}, ordered_on);
+  state().unmap(ordered_on.checked_native());
+  if (usage != nullptr) usage->revoke("the memory belongs to a GraphicsResource that has been unmapped");
 }
 
 bool GraphicsResource::is_mapped() const { return !is_closed() && state().mapping != nullptr; }

@@ -105,8 +105,9 @@ class HostValues {
 
 void convert_members(const Argument& members, const Slot& slot) {
   const Type& type = slot.type;
-  if (type.is_number() || type.kind == ParameterKind::pointer)
-    slot.refuse(members, "that is an unsupported type for it");
+  if (type.is_number()) slot.refuse(members, "that is an unsupported type for it");
+  if (type.kind == ParameterKind::pointer)
+    slot.refuse(members, "that is an unsupported type for it; copy host values with cuspid.to_device");
   if (!type.has_layout()) {
     slot.refuse(members,
                 "its members are not known, so pass a NumPy record or a ctypes structure of that size");

@@ -68,7 +68,8 @@ Buffer MemoryPool::allocate(std::size_t size, const Stream& stream) {
   detail::Timeline* timeline = scope.timeline();
   if (timeline == nullptr) {
     throw std::runtime_error(
-        "A pool cannot perform memory operations on a capturing stream (consider using GraphMemoryResource)");
+        "A pool cannot perform memory operations on a capturing stream (consider using GraphMemoryResource). "
+        "Allocate before the capture begins");
   }
   const detail::RelaxedCaptureScope relaxed;
   CUdeviceptr address = 0;

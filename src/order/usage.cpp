@@ -23,6 +23,7 @@ void Conflicts::add(const std::shared_ptr<Timeline>& timeline, Epoch epoch) {
 }
 
 void Usage::find_conflicts(const Operand& operand, const Timeline* timeline, Conflicts& conflicts) {
+  if (const char* reason = why_revoked_.load(std::memory_order_relaxed)) throw ClosedError(reason);
   if (operand.ordering == Ordering::by_hand) return;
   const std::scoped_lock lock(mutex_);
   bool waits = false;
@@ -152,6 +153,12 @@ void Usage::remove_borrower(const Borrower& borrower, Epoch end) {
   borrowers_.erase(std::next(found).base());
   is_lent_ = !borrowers_.empty();
   add({borrower.timeline, end, borrower.range, Access::write, false}, true);
+  settle(nullptr, 0);
+}
+
+void Usage::revoke(const char* reason) {
+  const std::scoped_lock lock(mutex_);
+  why_revoked_ = reason;
   settle(nullptr, 0);
 }
 

@@ -73,6 +73,9 @@ class Usage {
   /// Moves the uses on a stream that may be gone, and that no event follows, to the whole context.
   void give_up_on(const Timeline& borrowed, Timeline& context);
 
+  /// Makes all later work on the memory throw ClosedError with this text.
+  void revoke(const char* reason);
+
   /// The timeline of a borrowed stream that has to outlive the memory anyway.
   std::atomic<const Timeline*> home = nullptr;
   /// Code whose work cannot be seen may know the address.
@@ -102,6 +105,7 @@ class Usage {
   std::vector<Use> uses_;
   std::vector<const Borrower*> borrowers_;
   std::atomic<bool> is_lent_ = false;
+  std::atomic<const char*> why_revoked_ = nullptr;
   bool has_waited_ = false;
   std::uint8_t marked_uses_left_ = 0;
 };

@@ -162,6 +162,16 @@ class _Search:
             vars(variant).update(zip(_FIGURES, figures, strict=True))
         return winner, kernel
 
+    def is_right(
+        self, variant: Variant, kernel: Kernel, arguments: Sequence[Any], reference: Any, tolerance: Any
+    ) -> bool:
+        outputs = Outputs(kernel, arguments, reference, tolerance, self.stream)
+        with self.blaming(variant):
+            kernel(*arguments, **variant.shape, stream=self.stream)
+            mismatch = outputs.check()
+        outputs.restore()
+        return mismatch is None
+
 
 def tune(
     source: str | os.PathLike[str],
@@ -217,6 +227,9 @@ def tune(
 
     entry = None if store is None else store.get(stored_key)
     recalled = None if entry is None else search.recall(entry[0])
+    if recalled and reference is not None and not search.is_right(*recalled, arguments, reference, (rtol, atol)):
+        recalled = None
+        search.variants[:] = list_variants(name, templates or {}, macros or {}, shapes or {}, rules, where)
     winner, kernel = recalled or search.run(arguments, reference, (rtol, atol), cold)
     if store is not None and recalled is None:
         save_compiled(store, stored_key, search.record(winner, kernel), b"")

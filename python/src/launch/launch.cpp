@@ -65,7 +65,16 @@ PyObject* launch_from_python(PyObject* /*module*/, PyObject* const* objects, Py_
 }
 
 void call_kernel(const Kernel& self, const nb::args& arguments, nb::handle grid, nb::handle block,
-                 nb::handle cluster, nb::handle shmem_size, nb::handle is_cooperative, nb::handle stream) {
+                 nb::handle cluster, nb::handle shmem_size, nb::handle is_cooperative, nb::handle stream,
+                 const nb::kwargs& others) {
+  for (const auto& [name, value] : others) {
+    fail<TypeMismatch>("kernel '", self.name(), "' has no option ", repr_of(name),
+                       "; its arguments go by position");
+  }
+  if (grid.is_none() || block.is_none()) {
+    fail<TypeMismatch>("kernel '", self.name(), "' needs grid= and block= after its arguments, as in "
+                       "kernel(x, n, grid=4, block=256)");
+  }
   const std::optional<Stream> given = stream_if_given(stream);
   const LaunchConfig config =
       make_launch_config(grid, cluster, block, shmem_size, is_cooperative, Py_False, 0);
@@ -124,7 +133,8 @@ void bind_launch(nb::module_& m) {
 
   extend_class<Kernel>().def("__call__", &call_kernel, "kernel_args"_a, "grid"_a = nb::none(),
                              "block"_a = nb::none(), "cluster"_a = nb::none(), "shmem_size"_a = nb::none(),
-                             "is_cooperative"_a = false, "stream"_a = nb::none(),
+                             "is_cooperative"_a = false, "stream"_a = nb::none(), "others"_a,
+ nb::sig("def __call__(self, *kernel_args: object, grid: object = None, block: object = None, cluster: object = None, shmem_size: object = None, is_cooperative: object = False, stream: object = None) -> None"),
                              "Queue the kernel. An empty grid queues nothing.");
   add_call_shortcut<call_kernel_shortcut>(extend_class<Kernel>());
 }

@@ -193,6 +193,9 @@ void def_values(nb::class_<PythonArray>& type) {
       .def(
           "item", [](Self self, nb::handle on) { return sole_value(self, on).attr("item")(); }, stream,
           "Wait for the value of an array of one element.")
+      .def(
+          "tolist", [](nb::handle self) { return to_host(self, nb::none()).attr("tolist")(); },
+          "Wait for the values, as nested lists.")
       .def("__bool__", [](Self self) { return is_true(sole_value(self)); })
       .def("__int__", [](Self self) { return nb::int_(sole_value(self).attr("item")()); })
       .def("__float__", [](Self self) { return nb::float_(sole_value(self).attr("item")()); })
@@ -220,6 +223,7 @@ void bind_array(nb::module_& m) {
           },
           "buffer"_a, "shape"_a, "dtype"_a.none(), "Share in a buffer that the array fills.")
       .def_prop_ro("shape", [](const PythonArray& self) { return numbers_object(self.shape()); })
+      .def_prop_ro("strides", [](const PythonArray& self) { return numbers_object(self.view().layout().strides_in_bytes()); }, "In bytes.")
       .def_ro("dtype", &PythonArray::dtype)
       .def_prop_ro("ndim", &Array::ndim)
       .def_prop_ro("size", &Array::size, "In elements.")

@@ -1,7 +1,10 @@
+import time
+import weakref
+
 import numpy as np
 import pytest
 
-from support import CUDAError, core, target
+from support import CUDAError, Gate, core, target
 
 graphs = target("core.graph")
 i32 = np.int32
@@ -120,6 +123,26 @@ def test_each_kind_of_node_changes_in_one_graph_alone(device, stream, kernels, o
     changed.launch(stream)
     unchanged.launch(stream)
     assert (read(y), read(z), calls) == (111, 234, ["new", "old"])
+
+
+@pytest.mark.cuspid_only
+def test_an_update_keeps_what_a_launch_through_the_handle_still_uses(stream):
+    calls, definition = [], graphs.GraphDefinition()
+    node = definition.callback(lambda: None)
+    graph = definition.instantiate()
+
+    def first():
+        calls.append("first")
+
+    graph[node].update(first)
+    watched = weakref.ref(first)
+    del first
+    with Gate(stream):
+        target("bindings.driver").cuGraphLaunch(graph.handle, stream.handle)
+        graph[node].update(lambda: calls.append("second"))
+        time.sleep(0.05)
+        assert watched() is not None
+    assert calls == ["first"]
 
 
 def test_a_disabled_node_is_skipped(stream, appending, cell, read):

@@ -1,10 +1,12 @@
 import ctypes
 import gc
+import time
 from ctypes import byref, c_int, c_ssize_t, c_uint, c_void_p
 
 import numpy as np
 import pytest
 
+import cuspid
 from support import CUDAError, compiled, core, download, target
 
 EGL_NONE, EGL_OPENGL_API, EGL_PLATFORM_DEVICE, EGL_CUDA_DEVICE = 0x3038, 0x30A2, 0x313F, 0x323A
@@ -134,6 +136,18 @@ class TestOnHardware:
                 square(buffer, stream)
             assert not resource.is_mapped
             assert gl.read_buffer(name, 4) == [0, 1, 16, 81]
+
+    @pytest.mark.cuspid_only
+    def test_unmapping_follows_other_streams_and_ends_the_use_of_views(self, gl, device, stream):
+        name, other = gl.make_buffer(np.arange(4, dtype=np.int32)), device.create_stream()
+        with core.GraphicsResource.from_gl_buffer(name) as resource:
+            array = cuspid.Array(resource.map(stream=stream), 4, np.int32)
+            other.callback(lambda: time.sleep(0.1))
+            array.fill(7, other)
+            resource.unmap()
+            assert gl.read_buffer(name, 4) == [7] * 4
+            with pytest.raises(RuntimeError, match="has been unmapped"):
+                array.fill(8, other)
 
     @pytest.mark.cuspid_only
     def test_a_mapped_buffer_keeps_its_resource(self, gl, stream):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cuspid
-from support import Gate, core, download, output_of
+from support import Gate, core, download, output_of, run_python
 
 RESOURCES = {
     "pool": lambda device: device.memory_resource,
@@ -147,6 +147,17 @@ def test_a_queued_callback_runs_before_the_program_ends(k, queue):
         {queue}
     """
     assert output_of(script) == "saved"
+
+
+def test_the_end_of_a_program_waits_for_a_slow_callback_and_says_so():
+    script = """
+        import time, cuspid
+        s = cuspid.Device().create_stream()
+        s.callback(lambda: time.sleep(5.5))
+        s.callback(lambda: print("saved"))
+    """
+    ended = run_python(script)
+    assert (ended.returncode, ended.stdout) == (0, "saved\n") and "waiting for queued" in ended.stderr
 
 
 def test_an_object_whose_graph_calls_its_own_method_is_collected(k, s):

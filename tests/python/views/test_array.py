@@ -207,6 +207,17 @@ def test_new_arrays_are_like_others():
         assert (duplicate[1, 2].item(), x[1, 2].item()) == (2.5, 1.5)
 
 
+def test_ones_lists_and_strides_are_numpys():
+    x = cuspid.ones((2, 3), "i2")
+    assert (x.tolist(), x.strides, x.T.strides, x[0, 0].tolist()) == ([[1] * 3] * 2, (6, 2), (2, 6), 1)
+
+
+@pytest.mark.parametrize("arguments", [(8,), (8, "f", None)])
+def test_a_new_array_says_what_it_takes(arguments):
+    with pytest.raises(TypeError, match=f"zeros.. takes a shape and a dtype.*got {len(arguments)}"):
+        cuspid.zeros(*arguments)
+
+
 def test_a_masked_array_is_refused():
     masked, x = np.ma.masked_array([1.0, 2.0], [False, True]), cuspid.zeros(2, "f8")
     for call in cuspid.to_device, x.copy_from, lambda values: x.__setitem__(..., values):

@@ -116,6 +116,14 @@ def test_arrays_views_and_pinned_numpy_arrays_are_arguments(twice, stream):
     assert result.tolist() == [0, 2, 4, 6]
 
 
+def test_a_call_in_another_form_says_what_is_wanted(twice):
+    x = cuspid.zeros(1, "f")
+    with pytest.raises(TypeError, match="needs grid= and block="):
+        twice((1,), (1,), (x,))
+    with pytest.raises(TypeError, match="has no option 'n'; its arguments go by position"):
+        twice(x, n=1, grid=1, block=1)
+
+
 def test_unsuitable_arrays_are_refused_by_name(twice, stream):
     good = cuspid.zeros((4, 4), "f4", stream=stream)
     for bad, error, words in [
