@@ -2,7 +2,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${CUSPID_PYTHON_PATH} PATH_SUFFIXES 
 
 # Declares an extension module that lives in `folder` of the package and links the library.
 function(cuspid_extension target folder)
-  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS FREE_THREADED)
+  nanobind_add_module(${target} NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS FREE_THREADED)
   if(NB_FREE_THREADED)
     # A thread that waited for another's static would hold the lock that the other needs to finish it.
     target_compile_options(${target} PRIVATE -fno-threadsafe-statics -include common/locked_calls.hpp)

@@ -10,7 +10,19 @@ from cuspid import _core
 
 _core.load("views")
 
-from cuspid._core import Array, empty, empty_like, full, ones, pin, to_device, to_host, unordered, zeros, zeros_like  # noqa: E402
+from cuspid._core import (  # noqa: E402
+    Array,
+    empty,
+    empty_like,
+    full,
+    ones,
+    pin,
+    to_device,
+    to_host,
+    unordered,
+    zeros,
+    zeros_like,
+)
 
 __all__ = [
     "Array",

@@ -194,7 +194,8 @@ void Graph::launch(const Stream& stream) const {
   if (!has_foreign_arrays) return;
   std::vector<detail::ExecutableOperands::Kept> written;
   graph.operands.for_each([&](const detail::ExecutableOperands::Kept& kept) {
-    if (kept.use.producer.library != nullptr && kept.use.access == detail::Access::write) written.push_back(kept);
+    if (kept.use.producer.library != nullptr && kept.use.access == detail::Access::write)
+      written.push_back(kept);
   });
   lock.reset();  // The library may need its language's lock.
   for (const auto& [owner, use] : written) use.producer.library->note_write(owner);

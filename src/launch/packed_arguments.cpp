@@ -47,14 +47,6 @@ bool is_on_device_of(const Stream& stream, const ArrayFacts& array) {
   // What a struct makes of an array is known only once it is converted.
   const bool is_plain_array =
       argument.kind == Argument::Kind::array && parameters_[index].kind != ParameterKind::structure;
-  if (is_plain_array) {
-    const ArrayFacts& array = *argument.facts;
-    has_library_ |= array.library != nullptr;
-    if (plan.arrays[index].takes(array) && is_on_device_of(stream, array)) [[likely]] {
-      std::memcpy(out, &array.data, sizeof array.data);
-      return;
-    }
-  }
   KernelTypes& types = *plan.types;
   const bool is_listed = is_plain_array || argument.kind != Argument::Kind::array;
   const Call call{kernel.name, index, stream, inner_operands_, is_listed ? &argument : nullptr};
@@ -91,8 +83,18 @@ PackedArguments::PackedArguments(KernelState& kernel, const Stream& stream,
   extra_ = {CU_LAUNCH_PARAM_BUFFER_POINTER, bytes, CU_LAUNCH_PARAM_BUFFER_SIZE, &size_, CU_LAUNCH_PARAM_END};
   const DirectStore* store = plan.stores.data();
   for (const Argument& argument : arguments) {
-    if (!(store++)->try_store(argument, bytes)) [[unlikely]]
-      pack_by_the_rules(kernel, stream, &argument - arguments.data());
+    if ((store++)->try_store(argument, bytes)) [[likely]]
+      continue;
+    const std::size_t index = store - 1 - plan.stores.data();
+    if (argument.kind == Argument::Kind::array && parameters_[index].kind != ParameterKind::structure) {
+      const ArrayFacts& array = *argument.facts;
+      has_library_ |= array.library != nullptr;
+      if (plan.arrays[index].takes(array) && is_on_device_of(stream, array)) [[likely]] {
+        std::memcpy(bytes + parameters_[index].offset, &array.data, sizeof array.data);
+        continue;
+      }
+    }
+    pack_by_the_rules(kernel, stream, index);
   }
   if (plan.size_before_slices != 0) [[unlikely]]
     list_slices(*this, plan.size_before_slices);

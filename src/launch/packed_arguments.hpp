@@ -38,10 +38,14 @@ class PackedArguments {
   [[gnu::always_inline]] void for_each_operand(const Visit& visit) const {
     const Parameter* parameter = parameters_;
     for (const Argument& argument : arguments_) {
-      if (argument.kind == Argument::Kind::array
-              ? parameter->kind != ParameterKind::structure
-              : argument.owner != nullptr && argument.kind != Argument::Kind::members)
+      // Each call is inlined for what its condition tells, so the usual two cost a few instructions.
+      if (argument.is_buffer && argument.kind == Argument::Kind::pointer) {
         visit(argument, parameter->only_reads);
+      } else if (argument.kind == Argument::Kind::array) {
+        if (parameter->kind != ParameterKind::structure) visit(argument, parameter->only_reads);
+      } else if (argument.owner != nullptr && argument.kind != Argument::Kind::members) [[unlikely]] {
+        visit(argument, parameter->only_reads);
+      }
       ++parameter;
     }
     for (const InnerOperand& operand : inner_operands_) visit(*operand.argument, operand.only_reads);

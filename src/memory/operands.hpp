@@ -13,7 +13,7 @@ inline Operand operand_of(const Buffer& buffer, Access access) {
 }
 
 [[gnu::always_inline]] inline Operand operand_of(const ArrayFacts& array, const Owner* owner, Access access) {
-  if (array.is_owned_by_buffer)
+  if (array.is_owned_by_buffer) [[likely]]
     return {owner, &Allocation::of(*owner).usage, {array.begin, array.end}, access, array.ordering};
   return {.owner = owner,
           .access = access,

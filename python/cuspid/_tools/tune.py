@@ -227,7 +227,11 @@ def tune(
 
     entry = None if store is None else store.get(stored_key)
     recalled = None if entry is None else search.recall(entry[0])
-    if recalled and reference is not None and not search.is_right(*recalled, arguments, reference, (rtol, atol)):
+    if (
+        recalled
+        and reference is not None
+        and not search.is_right(*recalled, arguments, reference, (rtol, atol))
+    ):
         recalled = None
         search.variants[:] = list_variants(name, templates or {}, macros or {}, shapes or {}, rules, where)
     winner, kernel = recalled or search.run(arguments, reference, (rtol, atol), cold)

@@ -4,18 +4,36 @@
 // does that, for two atomic operations each. The hottest calls borrow instead, and close_handle() gives them
 // a real share in the rare case that they need one.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <forward_list>
 #include <new>
+#include <span>
 
 #include "cuspid/handle.hpp"
 
 namespace cuspid::python {
 
-/// An entry in the list of resources that running calls have borrowed. The GIL guards the list.
+/// A copy of a handle, or of its share(), that counts no reference.
+template <class T>
+class Uncounted {
+ public:
+  explicit Uncounted(const T& original) noexcept {
+    std::memcpy(bytes_, static_cast<const void*>(&original), sizeof(T));
+  }
+
+  const T& operator*() const noexcept { return *std::launder(reinterpret_cast<const T*>(bytes_)); }
+  const T* operator->() const noexcept { return &**this; }
+
+ private:
+  alignas(T) std::byte bytes_[sizeof(T)];
+};
+
+/// The uncounted shares of one running call, which lie side by side. The GIL guards the list of all loans.
 class Loan {
  public:
-  explicit Loan(const void* resource) noexcept : resource_(resource), next_(first_) {
+  Loan(const void* shares, std::size_t count) noexcept : shares_(shares), count_(count), next_(first_) {
     if (next_ != nullptr) next_->link_ = &next_;
     first_ = this;
   }
@@ -26,16 +44,19 @@ class Loan {
     if (next_ != nullptr) next_->link_ = link_;
   }
 
+  /// Takes in the share that now follows the others.
+  void extend() noexcept { ++count_; }
+
   /// Gives every borrower of `resource` its own share.
   static void secure(const Owner& resource) noexcept {
     for (Loan* loan = first_; loan != nullptr; loan = loan->next_) {
-      if (loan->resource_ == resource.get() && !loan->share_) loan->share_ = resource;
+      if (loan->has(resource)) loan->secured_.push_front(resource);
     }
   }
 
   static bool exists(const Owner& resource) noexcept {
     const Loan* loan = first_;
-    while (loan != nullptr && loan->resource_ != resource.get()) loan = loan->next_;
+    while (loan != nullptr && !loan->has(resource)) loan = loan->next_;
     return loan != nullptr;
   }
 
@@ -43,32 +64,29 @@ class Loan {
   static void forget_all() noexcept { first_ = nullptr; }
 
  private:
-  static inline constinit Loan* first_ = nullptr;
-
-  const void* resource_;
-  Loan* next_;
-  Loan** link_ = &first_;
-  Owner share_;
-};
-
-/// A view of the Stream, Event or Buffer inside a Python object, or of its share(), that stays usable without
-/// the GIL. Make and destroy it with the GIL, while the caller holds the Python object.
-template <class T>
-class Borrowed {
- public:
-  explicit Borrowed(const T& handle) noexcept : loan_(resource_of(handle)) {
-    std::memcpy(bytes_, static_cast<const void*>(&handle), sizeof(T));  // A copy that counts no reference.
+  [[nodiscard]] bool has(const Owner& resource) const noexcept {
+    const std::span shares(static_cast<const Owner*>(shares_), count_);
+    return std::ranges::find(shares, resource) != shares.end();
   }
 
-  const T& operator*() const noexcept { return *std::launder(reinterpret_cast<const T*>(bytes_)); }
-  const T* operator->() const noexcept { return &**this; }
+  static inline constinit Loan* first_ = nullptr;
+
+  const void* shares_;
+  std::size_t count_;
+  Loan* next_;
+  Loan** link_ = &first_;
+  std::forward_list<Owner> secured_;
+};
+
+/// A view of the Stream, Event or Buffer inside a Python object that stays usable without the GIL. Make and
+/// destroy it with the GIL, while the caller holds the Python object.
+template <class T>
+class Borrowed : public Uncounted<T> {
+ public:
+  explicit Borrowed(const T& handle) noexcept : Uncounted<T>(handle), loan_(&(*this)->share(), 1) {}
 
  private:
-  static const void* resource_of(const Owner& share) noexcept { return share.get(); }
-  static const void* resource_of(const auto& handle) noexcept { return handle.share().get(); }
-
   Loan loan_;
-  alignas(T) std::byte bytes_[sizeof(T)];
 };
 
 /// The only way to close the Stream, Event, Buffer or Array inside a Python object. It needs the GIL.

@@ -31,7 +31,9 @@ class BindingLock {
   PyCriticalSection section_;
 };
 
-inline bool is_sole_reference(PyObject* object) noexcept { return PyUnstable_Object_IsUniquelyReferenced(object); }
+inline bool is_sole_reference(PyObject* object) noexcept {
+  return PyUnstable_Object_IsUniquelyReferenced(object);
+}
 inline bool revive(PyObject* object) noexcept { return PyUnstable_TryIncRef(object); }
 
 inline PyObject* new_dict_item(PyObject* dict, PyObject* key) noexcept {
@@ -52,7 +54,9 @@ struct [[maybe_unused]] BindingLock {};
 /// Whether nobody else can see the object, so that it may be changed or used again.
 inline bool is_sole_reference(PyObject* object) noexcept { return Py_REFCNT(object) == 1; }
 /// Takes a reference to an instance of nanobind's, unless it is being destroyed.
-inline bool revive(PyObject* object) noexcept { return Py_REFCNT(object) > 0 && Py_NewRef(object) != nullptr; }
+inline bool revive(PyObject* object) noexcept {
+  return Py_REFCNT(object) > 0 && Py_NewRef(object) != nullptr;
+}
 
 /// A new reference, or null. Another thread may replace the item at any time.
 inline PyObject* new_dict_item(PyObject* dict, PyObject* key) noexcept {

@@ -71,7 +71,8 @@ struct RecyclingAllocator {
 
   T* allocate(std::size_t /*one*/) { return kept != 0 ? blocks[--kept] : std::allocator<T>().allocate(1); }
   void deallocate(T* block, std::size_t /*one*/) noexcept {
-    if (is_free_threaded || !holds_gil() || kept == blocks.size()) return std::allocator<T>().deallocate(block, 1);
+    if (is_free_threaded || !holds_gil() || kept == blocks.size())
+      return std::allocator<T>().deallocate(block, 1);
     blocks[kept++] = block;
   }
 

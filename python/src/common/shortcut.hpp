@@ -130,7 +130,8 @@ void add_call_shortcut(nb::handle type) {
   add_vectorcall_word(slots);
   // An instance's word is null until its first call, which therefore comes here.
   slots->tp_call = [](PyObject* self, PyObject* arguments, PyObject* keywords) {
-    *reinterpret_cast<vectorcallfunc*>(reinterpret_cast<char*>(self) + Py_TYPE(self)->tp_vectorcall_offset) = enter;
+    *reinterpret_cast<vectorcallfunc*>(reinterpret_cast<char*>(self) + Py_TYPE(self)->tp_vectorcall_offset) =
+        enter;
     return PyVectorcall_Call(self, arguments, keywords);
   };
 }

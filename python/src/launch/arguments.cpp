@@ -45,7 +45,7 @@ void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(rea
   PyTypeObject* const type = Py_TYPE(object);
   if (type == bound_type<Buffer> && nb::inst_ready(object)) {
     const Buffer& buffer = *nb::inst_ptr<Buffer>(object);
-    return {buffer, &*borrowed_.push_back(buffer.share())};
+    return {buffer, borrow(buffer.share())};
   }
   if (type == &PyLong_Type) {
     int overflow = 0;
@@ -54,6 +54,14 @@ void add_argument_reader(ArgumentReader reader) { argument_readers.push_back(rea
       return {Argument::Kind::signed_integer, 0, static_cast<std::uint64_t>(value)};
   }
   if (type == &PyFloat_Type) return {PyFloat_AS_DOUBLE(object), 0};
+  if (type == bound_type<PythonArray> && nb::inst_ready(object)) {
+    const PythonArray& array = *nb::inst_ptr<PythonArray>(object);
+    Argument argument = array.as_argument();
+    argument.owner = borrow(*argument.owner);
+    if (argument.facts->type.size() != 0) [[likely]]
+      return argument;
+    return with_record(argument, array.dtype);
+  }
   for (const ScalarLayout* layout = scalar_layouts.data(); layout->type != nullptr; ++layout) {
     if (layout->type == type)
       return scalar_argument(layout->kind, layout->size, reinterpret_cast<char*>(object) + layout->offset);
@@ -76,13 +84,6 @@ KernelArguments::KernelArguments(const Kernel& kernel, std::span<PyObject* const
 
 Argument KernelArguments::read_uncommon(nb::handle object) {
   using enum Argument::Kind;
-  if (Py_IS_TYPE(object.ptr(), bound_type<PythonArray>) && nb::inst_ready(object)) {
-    Argument argument = nb::inst_ptr<PythonArray>(object)->as_argument();
-    argument.owner = &*borrowed_.push_back(*argument.owner);
-    if (argument.facts->type.size() != 0) [[likely]]
-      return argument;
-    return with_record(argument, object.attr("dtype"));
-  }
   if (is_device_array_class(object)) return read_array(object);
   if (object.is_none()) return {pointer, 0, 0};
   if (PyBool_Check(object.ptr())) return {boolean, 1, object.is(Py_True)};

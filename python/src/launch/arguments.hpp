@@ -33,6 +33,10 @@ class KernelArguments {
  private:
   static constexpr std::size_t usual_count = 32;
 
+  const Owner* borrow(const Owner& share) {
+    loan_.extend();
+    return &*borrowed_.push_back(share);
+  }
   Argument read(PyObject* object);
   Argument read_uncommon(nb::handle object);
   Argument read_large_integer(nb::handle number);
@@ -45,7 +49,8 @@ class KernelArguments {
   const KernelArguments* outer_;
   FixedVector<Argument, usual_count> arguments_;
   FixedVector<Owner, usual_count> owners_;
-  FixedVector<Borrowed<Owner>, usual_count> borrowed_;
+  FixedVector<Uncounted<Owner>, usual_count> borrowed_;
+  Loan loan_{borrowed_.items().data(), 0};
   FixedVector<ArrayFacts, usual_count> arrays_;
 };
 

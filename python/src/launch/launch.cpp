@@ -72,7 +72,8 @@ void call_kernel(const Kernel& self, const nb::args& arguments, nb::handle grid,
                        "; its arguments go by position");
   }
   if (grid.is_none() || block.is_none()) {
-    fail<TypeMismatch>("kernel '", self.name(), "' needs grid= and block= after its arguments, as in "
+    fail<TypeMismatch>("kernel '", self.name(),
+                       "' needs grid= and block= after its arguments, as in "
                        "kernel(x, n, grid=4, block=256)");
   }
   const std::optional<Stream> given = stream_if_given(stream);
@@ -134,7 +135,9 @@ void bind_launch(nb::module_& m) {
   extend_class<Kernel>().def("__call__", &call_kernel, "kernel_args"_a, "grid"_a = nb::none(),
                              "block"_a = nb::none(), "cluster"_a = nb::none(), "shmem_size"_a = nb::none(),
                              "is_cooperative"_a = false, "stream"_a = nb::none(), "others"_a,
- nb::sig("def __call__(self, *kernel_args: object, grid: object = None, block: object = None, cluster: object = None, shmem_size: object = None, is_cooperative: object = False, stream: object = None) -> None"),
+                             nb::sig("def __call__(self, *kernel_args: object, grid: object = None, block: "
+                                     "object = None, cluster: object = None, shmem_size: object = None, "
+                                     "is_cooperative: object = False, stream: object = None) -> None"),
                              "Queue the kernel. An empty grid queues nothing.");
   add_call_shortcut<call_kernel_shortcut>(extend_class<Kernel>());
 }

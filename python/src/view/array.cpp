@@ -223,7 +223,10 @@ void bind_array(nb::module_& m) {
           },
           "buffer"_a, "shape"_a, "dtype"_a.none(), "Share in a buffer that the array fills.")
       .def_prop_ro("shape", [](const PythonArray& self) { return numbers_object(self.shape()); })
-      .def_prop_ro("strides", [](const PythonArray& self) { return numbers_object(self.view().layout().strides_in_bytes()); }, "In bytes.")
+      .def_prop_ro(
+          "strides",
+          [](const PythonArray& self) { return numbers_object(self.view().layout().strides_in_bytes()); },
+          "In bytes.")
       .def_ro("dtype", &PythonArray::dtype)
       .def_prop_ro("ndim", &Array::ndim)
       .def_prop_ro("size", &Array::size, "In elements.")

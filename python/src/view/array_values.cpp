@@ -125,7 +125,8 @@ void add_function_shortcut(nb::module_& m, const char* name) {
                                                    Py_ssize_t given, PyObject* keywords) {
     const Call call{general, arguments, given, keywords};
     if (given > 2 || (given < 2 && keywords == nullptr)) {
-      return PyErr_Format(PyExc_TypeError, "%S() takes a shape and a dtype, and then `stream` by keyword; got %zd by position",
+      return PyErr_Format(PyExc_TypeError,
+                          "%S() takes a shape and a dtype, and then `stream` by keyword; got %zd by position",
                           nb::handle(general).attr("__name__").ptr(), given);
     }
     if (!call.is(2) && !call.is(2, stream_keyword))
@@ -176,7 +177,8 @@ void bind_array_functions(nb::module_& m) {
   m.def("zeros", &new_array<true>, "shape"_a.none(), "dtype"_a.none(), nb::kw_only(), stream,
         "Allocate an array on the stream's device and queue setting it to zero.");
   m.def(
-      "ones", [](nb::handle shape, nb::handle type, nb::handle on) { return full(shape, nb::int_(1), type, on); },
+      "ones",
+      [](nb::handle shape, nb::handle type, nb::handle on) { return full(shape, nb::int_(1), type, on); },
       "shape"_a.none(), "dtype"_a, nb::kw_only(), stream, "Allocate an array and queue setting it to one.");
   m.def("full", &full, "shape"_a.none(), "fill_value"_a, dtype, nb::kw_only(), stream,
         "Allocate an array and queue setting each element to `fill_value`, whose own dtype is the default.");

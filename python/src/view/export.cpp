@@ -44,12 +44,12 @@ Owner lend_to_stream(const View& view, CUstream_st* handle) {
     return unlocked([&] { view.order_before(consumer_stream(facts, handle)); }), nullptr;
   const int device = facts.device_id >= 0 ? facts.device_id : Device().ordinal();
   Owner keeps_stream;
-  const auto libraries = libraries_at_work(device);
-  for (const auto& [library, current] : libraries) {
-    if (current == handle && address(handle) > 2) keeps_stream = library->keep_current_stream(device);
+  if (address(handle) > 2) {
+    for (const auto& [library, current] : libraries_at_work(device)) {
+      if (current == handle) keeps_stream = library->keep_current_stream(device);
+    }
   }
-  // torch starts its use of CUDA only once it has taken the array.
-  const bool roams = !libraries.empty() || imported_torch() != nullptr;
+  const bool roams = imported_torch() != nullptr || imported_cupy() != nullptr;
   return unlocked([&] { return view.lend(consumer_stream(facts, handle, std::move(keeps_stream)), roams); });
 }
 
@@ -66,6 +66,7 @@ Owner lend_by_dlpack(const View& view, nb::handle stream) {
 }
 
 Owner both(Owner first, Owner second) {
+  if (!first) return second;
   return second ? std::make_shared<std::pair<Owner, Owner>>(std::move(first), std::move(second)) : first;
 }
 
@@ -106,7 +107,9 @@ nb::object export_dlpack(nb::handle self, nb::handle stream, nb::handle max_vers
   if (!is_versioned && view.facts().is_readonly)
     throw ExchangeError("a read-only array cannot be marked so before DLPack 1.0; pass max_version=(1, 0)");
   std::ignore = dlpack::describe(view);  // A refusal must order nothing.
-  Owner kept = both(own(self), lend_by_dlpack(view, stream));
+  // An Array has nothing beyond its memory, and torch would drop the reference slowly, without the GIL.
+  Owner kept =
+      both(instance<PythonArray>(self) != nullptr ? nullptr : own(self), lend_by_dlpack(view, stream));
   return is_versioned ? make_capsule<DLManagedTensorVersioned>(view, std::move(kept))
                       : make_capsule<DLManagedTensor>(view, std::move(kept));
 }

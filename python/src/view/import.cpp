@@ -84,7 +84,7 @@ struct TableTensor {
 
   /// `orders` is false if the producer's stream is to be ignored.
   [[gnu::always_inline]] TableTensor(nb::handle array, Exchange exchange, bool orders = true,
- const ArrayFacts* previous = nullptr)
+                                     const ArrayFacts* previous = nullptr)
       // A torch tensor owns its memory, so holding it is as good as a managed tensor, and cheaper.
       : owner(exchange.is_torch ? own(array) : Owner()),
         facts(!exchange.is_torch ? take(array, *exchange.table)
@@ -400,7 +400,8 @@ View view_for_work(nb::handle array, const Stream* stream) {
   return kept_during_work(foreign_view(array, stream));
 }
 
-std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream, const ArrayFacts* previous) {
+std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream,
+                                              const ArrayFacts* previous) {
   if (const Exchange exchange = exchange_of(array)) {
     TableTensor tensor(array, exchange, true, previous);
     tensor.facts.outlives_work = !tensor.facts.producer;

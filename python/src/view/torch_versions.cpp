@@ -10,7 +10,8 @@ namespace {
 template <class Function>
 void find_in_torch(nb::handle torch, const char* symbol, Function*& function) {
   const nb::module_ ctypes = nb::module_::import_("ctypes");
-  const nb::object found = nb::getattr(ctypes.attr("CDLL")(torch.attr("_C").attr("__file__")), symbol, nb::none());
+  const nb::object found =
+      nb::getattr(ctypes.attr("CDLL")(torch.attr("_C").attr("__file__")), symbol, nb::none());
   if (found.is_none()) return;
   const nb::object address = ctypes.attr("cast")(found, ctypes.attr("c_void_p")).attr("value");
   function = reinterpret_cast<Function*>(pointer_argument(address, symbol));

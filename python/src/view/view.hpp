@@ -30,7 +30,8 @@ View view_from_any_interface(nb::handle array, nb::handle stream_ptr);
 /// Any array or bytes, for a copy or launch that is about to be queued on `stream`, which may be null.
 View view_for_work(nb::handle array, const Stream* stream);
 /// As view_for_work(), without the shape. `previous` is an earlier array of the call, or null.
-std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream, const ArrayFacts* previous);
+std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* stream,
+                                              const ArrayFacts* previous);
 /// A quick test that holds for torch, CuPy, JAX and views, and never for NumPy.
 bool is_device_array_class(nb::handle object) noexcept;
 bool offers_array(nb::handle object);

@@ -2,7 +2,18 @@ import re
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[3] / "cpu" / "src"
-LOWEST_FIRST = "common kernel checks execution driver compiler context memory launch graph".split()
+LOWEST_FIRST = [
+    "common",
+    "kernel",
+    "checks",
+    "execution",
+    "driver",
+    "compiler",
+    "context",
+    "memory",
+    "launch",
+    "graph",
+]
 
 
 def test_each_folder_includes_only_those_below_it():

@@ -94,7 +94,11 @@ def test_a_winner_is_remembered_until_its_problem_or_code_changes(tune, tmp_path
 def test_a_remembered_winner_must_match_the_reference_of_now(tune):
     y = cuspid.to_device(X)
     runs = [tune(y, macros={"SHIFT": [0, 1]}, reference=3 * X + shift) for shift in (0, 0, 1)]
-    assert [(run.settings["SHIFT"], run.was_remembered) for run in runs] == [(0, False), (0, True), (1, False)]
+    assert [(run.settings["SHIFT"], run.was_remembered) for run in runs] == [
+        (0, False),
+        (0, True),
+        (1, False),
+    ]
     assert y.tolist() == X.tolist()
 
 

@@ -58,7 +58,9 @@ class Function {
   Word repeat_while_asked(Frame& frame, Word result) const;
   // As in zip(), the last result is refilled if the caller has unpacked and dropped it. Allocating a tuple
   // would be a quarter of the cost of a query.
-  bool is_last_tuple_free() const { return last_tuple_.is_valid() && python::is_sole_reference(last_tuple_.ptr()); }
+  bool is_last_tuple_free() const {
+    return last_tuple_.is_valid() && python::is_sole_reference(last_tuple_.ptr());
+  }
   nb::object reclaim_tuple() const;
   nb::object status_tuple(Frame& frame, Word result, nb::object tuple) const;
   nb::object value_or_raise(Frame& frame, Word result) const;

@@ -166,8 +166,8 @@ nb::object StructType::load(const std::byte* cell, const Keeper* keeper) const {
 }
 
 nb::object StructType::make(nb::object spare) const {
-  if (!spare.is_valid() || !python::is_sole_reference(spare.ptr()) || !Py_IS_TYPE(spare.ptr(), declared_.get()) ||
-      as_struct(spare.ptr()).keeper != nullptr) {
+  if (!spare.is_valid() || !python::is_sole_reference(spare.ptr()) ||
+      !Py_IS_TYPE(spare.ptr(), declared_.get()) || as_struct(spare.ptr()).keeper != nullptr) {
     return new_struct(declared_.get(), size, alignment_);
   }
   std::memset(as_struct(spare.ptr()).address, 0, size);
