@@ -1,4 +1,4 @@
-"""The code in the manual runs, and its links lead somewhere. CONTRIBUTING.md describes the kinds of blocks."""
+"""The code in the manual runs, and its links lead somewhere. CONTRIBUTING.md has the kinds of blocks."""
 
 import doctest
 import importlib.util
@@ -158,7 +158,9 @@ def test_the_index_lists_every_example():
 
 def test_the_table_has_the_environment_variables_of_the_source():
     folders = "src", "cpu/src", "python"
-    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in (".cpp", ".py")]
+    files = [
+        file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in (".cpp", ".py")
+    ]
     source = "".join(file.read_text() for file in files)
     read = {
         *re.findall(r'"(CUSPID_[A-Z_]*[A-Z])"', source),
