@@ -89,9 +89,10 @@ WAYS ?= wheel sdist git
 check-dist:
 	tests/distribution/check.sh "$$($(PYTHON) -c 'import sys; print(sys._base_executable)')" $(WAYS)
 
+# With --quiet, MkDocs would let a broken link pass.
 reference: build $(VENV)/requirements-reference.txt $(VENV)/requirements-lint.txt
 	@command -v doxygen >/dev/null || { echo "Installing Doxygen."; $(call install,doxygen,doxygen); }
-	mkdocs build --quiet -f reference/mkdocs.yml -d $(CURDIR)/build/reference
+	mkdocs build -f reference/mkdocs.yml -d $(CURDIR)/build/reference
 	doxygen reference/Doxyfile
 	@echo "Open build/reference/index.html."
 

@@ -24,15 +24,14 @@ SYSTEM_RESULTS = """\
 
 
 def on_config(config: Any) -> None:
-    config.nav = ["index.md", *(f"{module}.md" for module in MODULES.split()), "system-results.md"]
+    pages = ["api", *MODULES.split(), "system-results"]
+    config.nav.append({"API reference": [f"reference/{page}.md" for page in pages]})
 
 
 def on_files(files: Files, config: Any) -> Files:
-    for module in MODULES.split():
-        files.append(
-            File.generated(config, f"{module}.md", content=f"---\ntitle: {module}\n---\n::: {module}")
-        )
-    files.append(File.generated(config, "system-results.md", content=SYSTEM_RESULTS))
+    contents = {module: f"---\ntitle: {module}\n---\n::: {module}" for module in MODULES.split()}
+    for page, content in {**contents, "system-results": SYSTEM_RESULTS}.items():
+        files.append(File.generated(config, f"reference/{page}.md", content=content))
     return files
 
 

@@ -1,8 +1,11 @@
 # `make reference` runs this, with the built package on PYTHONPATH.
 site_name: cuspid
-docs_dir: pages
+docs_dir: ../docs
 use_directory_urls: false
-hooks: [hooks.py]
+hooks: [manual.py, hooks.py]
+extra_css: [reference/tables.css]
+strict: true
+validation: {anchors: warn, unrecognized_links: warn}
 theme:
   name: readthedocs
   highlightjs: false
