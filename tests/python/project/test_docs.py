@@ -1,5 +1,6 @@
 """The code in the manual runs, and its links lead somewhere. CONTRIBUTING.md has the kinds of blocks."""
 
+import ctypes
 import doctest
 import importlib.util
 import os
@@ -32,6 +33,13 @@ def pages_with(language):
     )
 
 
+def has_driver():
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
+
+
 def can_run(comment):
     match comment.split():
         case []:
@@ -40,8 +48,8 @@ def can_run(comment):
             return not ON_CPU_DEVICE
         case ["cpu", "device"]:
             return ON_CPU_DEVICE
-        case ["without", "a", "GPU"]:
-            return not shutil.which("nvidia-smi")
+        case ["no", "driver"]:
+            return not has_driver()
         case ["nvcc"]:
             return ON_CPU_DEVICE or shutil.which("nvcc")
         case ["needs", *packages]:
