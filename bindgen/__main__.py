@@ -9,9 +9,7 @@ from bindgen import capsules, cython, outputs
 from bindgen.headers import read_headers
 from bindgen.model import Headers, Uncovered
 from bindgen.module import bind
-from bindgen.tables import LIBRARIES
-
-SOURCES = Path(__file__).parent.parent / "python" / "cuspid" / "bindings"
+from bindgen.tables import LIBRARIES, OPTIONAL_LIBRARIES
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -33,7 +31,8 @@ def main() -> None:
 
     modules = []
     known: dict[tuple[str, ...], Headers] = {}
-    for library in LIBRARIES:
+    found = (library for library in OPTIONAL_LIBRARIES if (options.cuda / library.headers[0]).exists())
+    for library in (*LIBRARIES, *found):
         try:
             if library.headers not in known:
                 known[library.headers] = read_headers(library, options.cuda, options.system)
@@ -45,9 +44,8 @@ def main() -> None:
         table = options.package / "_internal" / f"{module.library.table}.py"
         write_if_changed(table, outputs.table(module))
         compileall.compile_file(table, quiet=1)  # As pip would; parsing it takes 50 times as long as loading.
-        write_if_changed(
-            options.package / f"{name}.pyi", outputs.stub(module, (SOURCES / f"{name}.py").read_text())
-        )
+        source = options.package / f"{name}.py"
+        write_if_changed(source.with_suffix(".pyi"), outputs.stub(module, source.read_text()))
         if not module.library.is_v2:
             write_if_changed(options.package / f"cy{name}.pxd", cython.declarations(module))
             write_if_changed(options.package / f"cy{name}.py", capsules.python_module(module.library))

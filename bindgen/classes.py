@@ -3,6 +3,7 @@
 import builtins
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from bindgen.entries import (
@@ -64,7 +65,8 @@ def _field_type(values: Values, record: Record, field: Field) -> ValueType:
     library, ctype = values.library, field.type
     if _is_array_pointer(values, field):
         assert isinstance(ctype, Pointer)
-        item = values.of(ctype.target)
+        has_addresses = _is_array_pointer(values, replace(field, type=ctype.target))
+        item = ADDRESS if has_addresses else values.of(ctype.target)
         count: tuple[object, ...] = ("", 0, 0)
         if name := _count_name(values, record, field):
             counter = record.find(name)

@@ -1,4 +1,4 @@
-"""NVML's setters, and the paths of NVML and cuFile that need special hardware, against stand-ins."""
+"""NVML's setters, and the paths of NVML, cuFile and cuDLA that need special hardware, against stand-ins."""
 
 import importlib
 from pathlib import Path
@@ -25,7 +25,10 @@ def recorders(module):
 
 
 @pytest.mark.skipif(ON_CPU_DEVICE, reason="is the same on every device; CUSPID_DEVICE=gpu runs it")
-@pytest.mark.parametrize(("module", "soname"), [("nvml", "libnvidia-ml.so.1"), ("cufile", "libcufile.so.0")])
+@pytest.mark.parametrize(
+    ("module", "soname"),
+    [("nvml", "libnvidia-ml.so.1"), ("cufile", "libcufile.so.0"), ("cudla", "libcudla.so.1")],
+)
 def test_against_a_stand_in(module, soname, compile_c, cuda_headers, tmp_path):
     if not (cuda_headers / f"{module}.h").exists():
         pytest.skip(f"needs {module}.h")
