@@ -55,6 +55,8 @@ class CUSPID_API ObjectCode {
   /// By name expression, by symbol, or by its name in the source if no other kernel has that. The kernel
   /// keeps the code loaded.
   [[nodiscard]] Kernel get_kernel(std::string_view name) const;
+  /// What get_kernel gave for this name before, if that can be had without waiting.
+  [[nodiscard]] std::optional<Kernel> known_kernel(std::string_view name) const;
   /// All its kernels, in the order of their names.
   [[nodiscard]] std::vector<Kernel> get_kernels() const;
   /// A __device__, __constant__ or __managed__ variable, by its symbol or name expression. Each device has

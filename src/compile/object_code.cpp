@@ -195,12 +195,15 @@ CUmodule ObjectCode::native_module() const {
   return module;
 }
 
+std::optional<Kernel> ObjectCode::known_kernel(std::string_view name) const {
+  const std::unique_lock lock(state_->mutex, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  const auto known = state_->asked.find(name);
+  return known == state_->asked.end() ? std::nullopt : std::optional(share_kernel(state_, *known->second));
+}
+
 Kernel ObjectCode::get_kernel(std::string_view name) const {
-  {
-    const std::scoped_lock lock(state_->mutex);
-    if (const auto known = state_->asked.find(name); known != state_->asked.end())
-      return share_kernel(state_, *known->second);
-  }
+  if (auto known = known_kernel(name)) return *std::move(known);
   require_linked(type());
   const std::string symbol = symbol_for(info(), name);
   CUkernel handle = nullptr;

@@ -1,7 +1,5 @@
 #include "frontend/remembered_code.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 
@@ -18,14 +16,7 @@ constexpr std::size_t most_remembered_bytes = std::size_t{64} << 20;
 
 std::string circumstances_of(const ProgramOptions& options) {
   std::string text = options.arch.empty() ? std::to_string(Device().ordinal()) : "";
-  // One pass costs less than a getenv for each.
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (**entry != 'C' && **entry != 'X' && **entry != 'N') continue;
-    const std::string_view setting = *entry;
-    if (setting.starts_with("CUSPID_") || setting.starts_with("XDG_CACHE_HOME=") ||
-        setting.starts_with("NVCC_"))
-      text.append(setting) += '\0';
-  }
+  os::append_environment(text, {"CUSPID_", "XDG_CACHE_HOME=", "NVCC_"});
   return text;
 }
 

@@ -19,6 +19,21 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+void append_environment(std::string& text, std::initializer_list<std::string_view> prefixes) {
+  // One pass costs less than a getenv for each, and the first letter rules out nearly every entry.
+  const auto bit = [](char letter) { return std::uint64_t{1} << (letter & 63); };
+  std::uint64_t initials = 0;
+  for (const std::string_view prefix : prefixes) initials |= bit(prefix[0]);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if ((initials & bit(**entry)) == 0) continue;
+    for (const std::string_view prefix : prefixes) {
+      std::size_t same = 0;
+      while (same < prefix.size() && (*entry)[same] == prefix[same]) ++same;
+      if (same == prefix.size()) text.append(*entry) += '\0';
+    }
+  }
+}
+
 int process_id() noexcept { return getpid(); }
 
 std::string find_program(const std::string& name) {

@@ -3,13 +3,18 @@
 #include <pthread.h>
 
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace cuspid::os {
 
 /// The value of an environment variable; an empty one counts as unset.
 std::optional<std::string> environment(const char* name);
+
+/// Appends each "NAME=value" of the environment that starts with one of `prefixes`, and a NUL after it.
+void append_environment(std::string& text, std::initializer_list<std::string_view> prefixes);
 
 int process_id() noexcept;
 

@@ -4,6 +4,13 @@
 
 namespace cuspid::python {
 
+std::optional<std::string_view> utf8_view(nb::handle text) noexcept {
+  Py_ssize_t size = 0;
+  if (const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) return std::string_view(bytes, size);
+  PyErr_Clear();
+  return std::nullopt;
+}
+
 std::string lower_case_argument(nb::handle text, const char* name) {
   if (!nb::isinstance<nb::str>(text)) fail<TypeMismatch>(name, " must be a str, got ", class_of(text));
   return text_argument(text.attr("lower")(), name);

@@ -11,6 +11,8 @@ namespace cuspid::python {
 ProgramOptions program_options_argument(nb::handle options);
 LinkerOptions linker_options_argument(nb::handle options);
 
+/// The UTF-8 that a str keeps of itself. Nothing for any other object, or for a str with lone surrogates.
+std::optional<std::string_view> utf8_view(nb::handle text) noexcept;
 /// A str in lower case.
 std::string lower_case_argument(nb::handle text, const char* name);
 std::vector<std::string> name_expressions_argument(nb::handle expressions);

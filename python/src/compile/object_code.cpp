@@ -1,6 +1,7 @@
 #include "cuspid/object_code.hpp"
 
 #include "bindings/handle.hpp"
+#include "common/shortcut.hpp"
 #include "compile/area.hpp"
 #include "cuspid/buffer.hpp"
 #include "device/device.hpp"
@@ -46,6 +47,13 @@ nb::list all_kernels(const ObjectCode& self) {
   nb::list kernels;
   for (Kernel& kernel : unlocked([&] { return self.get_kernels(); })) kernels.append(wrap(std::move(kernel)));
   return kernels;
+}
+
+nb::object kernel_again(const Call& call) {
+  const ObjectCode* self = instance<ObjectCode>(call.self);
+  const auto name = self != nullptr && call.is(1) ? utf8_view(call.arguments[0]) : std::nullopt;
+  auto kernel = name ? self->known_kernel(*name) : std::nullopt;
+  return kernel ? wrap(*std::move(kernel)) : nb::object();
 }
 
 nb::object global_variable(const ObjectCode& self, nb::handle name, nb::handle device) {
@@ -125,6 +133,7 @@ void bind_object_code(nb::module_& m) {
         return concat("<ObjectCode handle=", native::hex(self.native_if_loaded()), " code_type='",
                       to_string(self.type()), "'>");
       });
+  add_shortcut<kernel_again>(type, "get_kernel");
 
   m.def("restore_object_code", [](std::string_view kind, nb::handle module, nb::handle name,
                                   nb::handle mapping, nb::handle declarations, nb::handle signatures) {

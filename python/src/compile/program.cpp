@@ -84,15 +84,27 @@ std::optional<Compiler> compiler_argument(nb::handle compiler) {
   return name == "nvcc" ? Compiler::nvcc : Compiler::nvrtc;
 }
 
-ObjectCode compile_source(nb::handle code, nb::handle options, nb::handle headers,
-                          nb::handle name_expressions, nb::handle cache, nb::handle compiler) {
-  const std::string source = source_argument(code, SourceType::cxx);
-  ProgramOptions settings = options_with_headers(options, headers);
-  settings.compiler = compiler_argument(compiler);
+ObjectCode compile_text(std::string_view source, const ProgramOptions& settings, nb::handle name_expressions,
+                        nb::handle cache) {
   const auto expressions = name_expressions_argument(name_expressions);
   if (cache.is(Py_True)) return unlocked([&] { return compile(source, settings, expressions); });
   const auto store = cache.is(Py_False) || cache.is_none() ? nullptr : cache_argument(cache);
   return unlocked([&] { return compile(source, settings, expressions, store.get()); });
+}
+
+/// A call that is remembered takes about as long as copying its source and making its options would.
+nb::object compile_source(nb::handle code, const nb::dict& options, nb::handle headers,
+                          nb::handle name_expressions, nb::handle cache, nb::handle compiler) {
+  std::string escaped;
+  auto source = utf8_view(code);
+  if (!source) source = escaped = source_argument(code, SourceType::cxx);
+  if (options.size() == 0 && headers.is_none() && compiler.is_none()) {
+    static const auto& defaults = *new ProgramOptions;  // Daemon threads may compile during exit.
+    return wrap(compile_text(*source, defaults, name_expressions, cache));
+  }
+  ProgramOptions settings = options_with_headers(options, headers);
+  settings.compiler = compiler_argument(compiler);
+  return wrap(compile_text(*source, settings, name_expressions, cache));
 }
 
 nb::object pch_status(const Program& self) {
@@ -119,7 +131,7 @@ std::vector<std::string> name_expressions_argument(nb::handle expressions) {
   if (nb::isinstance<nb::str>(expressions))
     throw TypeMismatch("name_expressions must be a sequence of str, not one str");
   std::vector<std::string> texts;
-  if (expressions.is_none()) return texts;
+  if (expressions.is_none() || (PyTuple_CheckExact(expressions.ptr()) && nb::len(expressions) == 0)) return texts;
   for (const nb::handle expression : expressions)
     texts.push_back(text_argument(expression, "each of name_expressions"));
   return texts;
@@ -149,7 +161,9 @@ void bind_program(nb::module_& m) {
            [](const Program& self) { return concat("<Program backend='", backend_name(self), "'>"); });
 
   m.def("compile", &compile_source, "source"_a.none(), "options"_a, "headers"_a.none(),
-        "name_expressions"_a.none(), "cache"_a.none(), "compiler"_a.none());
+        "name_expressions"_a.none(), "cache"_a.none(), "compiler"_a.none(),
+        nb::sig("def compile(source: object, options: dict[str, object], headers: object, "
+                "name_expressions: object, cache: object, compiler: object) -> ObjectCode"));
   m.def("program_cache_key", &program_cache_key, "program"_a, "target_type"_a, "name_expressions"_a.none(),
         "extra_digest"_a.none());
   m.def("nvrtc_flags",

@@ -29,7 +29,7 @@ int init_enum(PyObject* type, PyObject* arguments, PyObject* keywords) {
 }
 
 PyObject* member_by_name(PyObject* type, PyObject* name) {
-  PyObject* found = PyUnicode_CheckExact(name) ? own_attribute(type, name) : nullptr;
+  PyObject* found = PyUnicode_CheckExact(name) ? _PyType_Lookup(as_type(type), name) : nullptr;
   if (found != nullptr && Py_IS_TYPE(found, as_type(type))) return Py_NewRef(found);
   return PyType_Type.tp_getattro(type, name);
 }
