@@ -43,6 +43,7 @@ enum AtomicTrait : unsigned {
   atomic_needs_value = 2,  ///< What the memory held matters, also if nobody looks at the result.
   atomic_counts = 4,       ///< No earlier read can have prepared it.
   atomic_for_block = 8,
+  atomic_may_be_ignored = 16,  ///< Checks::use_atomic follows if the thread looks at the result.
 };
 
 /// What code that was compiled with checks tells them. `code` is where the user's code continues.
@@ -58,9 +59,22 @@ struct Checks {
   void (*end_atomic)(Block*);
   void (*fence)(Block*, bool is_for_block);
   void (*allocate)(Block*, void* address, unsigned long size);
-  /// Takes the place of Runtime::barrier. `number` tells the barriers of the source apart, unless it is 0.
+  /// What images of format 2 call in the place of `meet`.
   void (*barrier)(Block*, bool vote, unsigned number, const void* code);
+  /// Takes the place of Runtime's barriers. `number` tells those of the source apart, and `frame` begins a
+  /// chain of frame pointers.
+  void (*meet)(Block*, bool is_for_grid, bool vote, unsigned number, const void* frame);
+  void (*use_atomic)(Block*, const void* address, const void* code);
+  /// A subscript of a kernel's parameter has led out of its range. No access need follow.
+  void (*leave_range)(Block*, unsigned parameter, const void* element, unsigned long size);
 };
+
+/// What the array that was given for a parameter covers; zeros if there was none.
+struct ParameterRange {
+  unsigned long begin, size;
+};
+
+constexpr unsigned parameters_with_ranges = 32;
 
 /// A module has one for each host thread.
 struct State {
@@ -80,6 +94,7 @@ struct Binding {
   void* block_index;
   void* block_size;
   void* grid_size;
+  const ParameterRange** parameter_ranges;  ///< Images before format 3 leave it as it is.
 };
 
 using Bind = void (*)(Binding*);

@@ -17,8 +17,24 @@ __CUSPID_INLINE void begin_atomic(const void* address, size_t size, unsigned tra
   poll();
   if (reinterpret_cast<size_t>(address) % size != 0)
     fail(Failure::misaligned, "an atomic operation on %p needs an alignment of %zu bytes", address, size);
-  __CUSPID_CHECK(begin_atomic, address, size, traits, code);
+  __CUSPID_CHECK(begin_atomic, address, size, traits | atomic_may_be_ignored, code);
 }
+
+#if defined(__CUSPID_CHECKS)
+/// Tells the checks that the thread looks at an atomic's result. It is called pure, so that the compiler
+/// drops it if not.
+template <class T>
+__attribute__((pure)) __CUSPID_UNSEEN T result_of_atomic(const void* address, T result) {
+  __CUSPID_CHECK(use_atomic, address, __builtin_return_address(0));
+  __asm__("" : "+m"(result));
+  return result;
+}
+#else
+template <class T>
+__CUSPID_INLINE T result_of_atomic(const void*, T result) {
+  return result;
+}
+#endif
 
 template <class T, class Change>
 __CUSPID_UNSEEN T atomic_update(T* address, unsigned traits, Change change) {
@@ -61,7 +77,7 @@ inline void __threadfence_system() { __cuspid::fence(false); }
 inline void __threadfence_block() { __cuspid::fence(true); }
 
 #define __CUSPID_IN_SCOPE(name, T, parameters, function, traits, ...) \
-  __CUSPID_INLINE T name parameters { return __cuspid::function(address, traits, __VA_ARGS__); }
+  __CUSPID_INLINE T name parameters { return __cuspid::result_of_atomic(address, __cuspid::function(address, traits, __VA_ARGS__)); }
 
 #define __CUSPID_EACH_SCOPE(name, T, parameters, function, traits, ...)                                             \
   __CUSPID_IN_SCOPE(name, T, parameters, function, __cuspid::traits, __VA_ARGS__)                                   \

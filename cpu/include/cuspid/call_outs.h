@@ -16,34 +16,63 @@
 
 // clang-format off
 #define __CUSPID_CALL_OUT                                                                              \
-  extern "C" __attribute__((visibility("hidden"), section(".text.call_outs"), no_sanitize("undefined"))) \
+  extern "C" __attribute__((used, visibility("hidden"), section(".text.call_outs"), no_sanitize("undefined"))) \
   __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS
 #define __CUSPID_CALLER __builtin_return_address(0)
 
-#define __CUSPID_ACCESS(name, size, is_write, is_volatile) \
-  __CUSPID_CALL_OUT void __tsan_##name##size(void* address) { __CUSPID_CHECK(access, address, size, is_write, is_volatile, __CUSPID_CALLER); }
+__CUSPID_CALL_OUT void __cuspid_read(void* address, size_t log_size) { __CUSPID_CHECK(read[log_size], address, __CUSPID_CALLER); }
+__CUSPID_CALL_OUT void __cuspid_write(void* address, size_t log_size) { __CUSPID_CHECK(write[log_size], address, __CUSPID_CALLER); }
+__CUSPID_CALL_OUT void __cuspid_access(void* address, size_t size, int how) { __CUSPID_CHECK(access, address, size, how & 1, how & 2, __CUSPID_CALLER); }
 
-#define __CUSPID_ACCESSES(size, index)                                                                             \
-  __CUSPID_CALL_OUT void __tsan_read##size(void* address) { __CUSPID_CHECK(read[index], address, __CUSPID_CALLER); }   \
-  __CUSPID_CALL_OUT void __tsan_write##size(void* address) { __CUSPID_CHECK(write[index], address, __CUSPID_CALLER); } \
-  __CUSPID_VOLATILE(size) __CUSPID_UNALIGNED(size)
-
-#define __CUSPID_VOLATILE(size) __CUSPID_ACCESS(volatile_read, size, false, true) __CUSPID_ACCESS(volatile_write, size, true, true)
-#if defined(__clang__)
-#define __CUSPID_UNALIGNED(size)                                                                                   \
-  __CUSPID_ACCESS(unaligned_read, size, false, false) __CUSPID_ACCESS(unaligned_write, size, true, false)          \
-  __CUSPID_ACCESS(unaligned_volatile_read, size, false, true) __CUSPID_ACCESS(unaligned_volatile_write, size, true, true)
+// Each name sets an argument of those three and jumps there. As functions, they would take longer to compile
+// than most kernels.
+__asm__(
+#if defined(__aarch64__)
+  ".macro __cuspid_second n\n mov w1, \\n\n .endm\n .macro __cuspid_third n\n mov w2, \\n\n .endm\n"
+  ".macro __cuspid_jump to\n b \\to\n .endm\n"
 #else
-#define __CUSPID_UNALIGNED(size)
+  ".macro __cuspid_second n\n mov $\\n, %esi\n .endm\n .macro __cuspid_third n\n mov $\\n, %edx\n .endm\n"
+  ".macro __cuspid_jump to\n jmp \\to\n .endm\n"
 #endif
-
-__CUSPID_ACCESSES(1, 0) __CUSPID_ACCESSES(2, 1) __CUSPID_ACCESSES(4, 2) __CUSPID_ACCESSES(8, 3) __CUSPID_ACCESSES(16, 4)
-
-__CUSPID_CALL_OUT void __tsan_init() {}
-__CUSPID_CALL_OUT void __tsan_read_range(void* address, long size) { __CUSPID_CHECK(access, address, size, false, false, __CUSPID_CALLER); }
-__CUSPID_CALL_OUT void __tsan_write_range(void* address, long size) { __CUSPID_CHECK(access, address, size, true, false, __CUSPID_CALLER); }
-__CUSPID_CALL_OUT void __tsan_vptr_read(void* address) { __CUSPID_CHECK(read[3], address, __CUSPID_CALLER); }
-__CUSPID_CALL_OUT void __tsan_vptr_update(void* address, void*) { __CUSPID_CHECK(write[3], address, __CUSPID_CALLER); }
+  R"(
+  .pushsection .text.call_outs, "ax"
+  .balign 4
+  .macro __cuspid_name name
+    .globl __tsan_\name
+    .hidden __tsan_\name
+    __tsan_\name:
+  .endm
+  .macro __cuspid_rare name, size, how
+    __cuspid_name \name\size
+    __cuspid_second \size
+    __cuspid_third \how
+    __cuspid_jump __cuspid_access
+  .endm
+  .macro __cuspid_accesses verb, how, volatile_how, size, log_size
+    __cuspid_name \verb\size
+    __cuspid_second \log_size
+    __cuspid_jump __cuspid_\verb
+    __cuspid_rare unaligned_\verb, \size, \how
+    __cuspid_rare volatile_\verb, \size, \volatile_how
+    __cuspid_rare unaligned_volatile_\verb, \size, \volatile_how
+  .endm
+  .macro __cuspid_sizes verb, how, volatile_how, of_virtual_table
+    __cuspid_accesses \verb, \how, \volatile_how, 1, 0
+    __cuspid_accesses \verb, \how, \volatile_how, 2, 1
+    __cuspid_accesses \verb, \how, \volatile_how, 4, 2
+    __cuspid_name \of_virtual_table
+    __cuspid_accesses \verb, \how, \volatile_how, 8, 3
+    __cuspid_accesses \verb, \how, \volatile_how, 16, 4
+    __cuspid_name \verb\()_range
+    __cuspid_third \how
+    __cuspid_jump __cuspid_access
+  .endm
+  __cuspid_sizes read, 0, 2, vptr_read
+  __cuspid_sizes write, 1, 3, vptr_update
+  __cuspid_name init
+  ret
+  .popsection
+)");
 
 // The linker sends the C library's three here. Newer Clangs use the other names.
 extern "C" void* __real_memmove(void*, const void*, size_t);

@@ -2,32 +2,34 @@
 
 // Faults that a kernel notices itself.
 
+#define __CUSPID_FAIL(failure, ...) (__CUSPID_CALL(fail, failure, __VA_ARGS__), __builtin_unreachable())
+
 namespace __cuspid {
 
 template <class... Arguments>
 [[noreturn]] __CUSPID_UNSEEN void fail(Failure failure, const char* format, Arguments... arguments) {
-  __CUSPID_CALL(fail, failure, format, arguments...);
-  __builtin_unreachable();
+  __CUSPID_FAIL(failure, format, arguments...);
 }
 
 }  // namespace __cuspid
 
+// Every program has these, so they instantiate no template.
 #define __CUSPID_HANDLER \
   extern "C" __attribute__((no_sanitize("undefined"))) __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS void
 
 __CUSPID_HANDLER __ubsan_handle_out_of_bounds_abort(void* data, void* index) {
   const auto& check = *static_cast<__cuspid::IndexCheck*>(data);
   const int unused_bits = check.index->is_signed ? 64 - (1 << check.index->log_bits) : 0;
-  __cuspid::fail(__cuspid::Failure::bad_address, "index %lld is outside an array of type %s, at %s:%u",
-                 reinterpret_cast<long long>(index) << unused_bits >> unused_bits, check.array->name,
-                 check.place.file, check.place.line);
+  __CUSPID_FAIL(__cuspid::Failure::bad_address, "index %lld is outside an array of type %s, at %s:%u",
+                reinterpret_cast<long long>(index) << unused_bits >> unused_bits, check.array->name,
+                check.place.file, check.place.line);
 }
 
 __CUSPID_HANDLER __ubsan_handle_type_mismatch_v1_abort(void* data, void* address) {
   const auto& check = *static_cast<__cuspid::AlignmentCheck*>(data);
-  __cuspid::fail(__cuspid::Failure::misaligned,
-                 "accessed %p as %s, which needs an alignment of %u bytes, at %s:%u", address,
-                 check.type->name, 1U << check.log_alignment, check.place.file, check.place.line);
+  __CUSPID_FAIL(__cuspid::Failure::misaligned,
+                "accessed %p as %s, which needs an alignment of %u bytes, at %s:%u", address,
+                check.type->name, 1U << check.log_alignment, check.place.file, check.place.line);
 }
 
 /// CUB lays structs that ask for 32 bytes over storage that has 16, which is all that a GPU needs.
@@ -37,8 +39,8 @@ __CUSPID_HANDLER __ubsan_handle_type_mismatch_v1(void* data, void* address) {
 
 __CUSPID_HANDLER __ubsan_handle_missing_return(void* data) {
   const auto& place = *static_cast<__cuspid::SourcePlace*>(data);
-  __cuspid::fail(__cuspid::Failure::trap, "the function at %s:%u ended without returning a value", place.file,
-                 place.line);
+  __CUSPID_FAIL(__cuspid::Failure::trap, "the function at %s:%u ended without returning a value", place.file,
+                place.line);
 }
 
 [[noreturn]] inline void __trap() { __cuspid::fail(__cuspid::Failure::trap, "called __trap()"); }

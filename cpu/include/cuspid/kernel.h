@@ -8,10 +8,12 @@
 // For one thread these never change, so that reading them needs no check. Given a definition, the compiler
 // would also know their value.
 extern __attribute__((visibility("hidden"))) const __thread uint3 threadIdx, blockIdx;
+extern __attribute__((visibility("hidden"))) const __thread __cuspid::ParameterRange* const __cuspid_ranges;
 __asm__(
-    ".pushsection .tdata, \"awT\", %progbits\n .balign 4\n"
-    ".irp name, threadIdx, blockIdx\n"
-    ".globl \\name\n .hidden \\name\n .type \\name, %tls_object\n .size \\name, 12\n \\name: .zero 12\n"
+    ".pushsection .tdata, \"awT\", %progbits\n"
+    ".irp name, threadIdx, blockIdx, __cuspid_ranges\n"
+    ".balign 8\n .globl \\name\n .hidden \\name\n .type \\name, %tls_object\n .size \\name, 12\n \\name: "
+    ".zero 12\n"
     ".endr\n .popsection");
 __CUSPID_BUILT_IN dim3 blockDim;
 __CUSPID_BUILT_IN dim3 gridDim;
@@ -32,7 +34,8 @@ extern "C" __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS void __cuspid_bind(__cuspid::Bi
               const_cast<uint3*>(&threadIdx),
               const_cast<uint3*>(&blockIdx),
               &blockDim,
-              &gridDim};
+              &gridDim,
+              const_cast<const __cuspid::ParameterRange**>(&__cuspid_ranges)};
 }
 
 #define __CUSPID_CALL(function, ...) __cuspid_state.runtime->function(__cuspid_state.block, ##__VA_ARGS__)

@@ -33,7 +33,9 @@ __CUSPID_UNSEEN void __cuspid_set_conditional(cudaGraphConditionalHandle handle,
 
 // Shared memory is never destroyed.
 int __cxa_thread_atexit(void (*)(void*), void*, void*) noexcept { return 0; }
-void __cxa_pure_virtual() { __cuspid::fail(__cuspid::Failure::trap, "called a pure virtual function"); }
+__CUSPID_UNSEEN void __cxa_pure_virtual() {
+  __CUSPID_FAIL(__cuspid::Failure::trap, "called a pure virtual function");
+}
 }
 
 /// Counts nanoseconds, as a GPU at 1 GHz would.

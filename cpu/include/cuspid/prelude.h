@@ -82,6 +82,7 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #include <cuspid/kernel.h>
 #include <cuspid/checks.h>
 #include <cuspid/call_outs.h>
+#include <cuspid/subscripts.h>
 #include <cuspid/library.h>
 #include <cuspid/shifts.h>
 #include <cuspid/intrinsics.h>

@@ -7,17 +7,23 @@ namespace __cuspid {
 inline unsigned thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 inline unsigned lane() { return thread_rank() % warpSize; }
 
-/// `number` tells the barriers of the source apart; one with 0 may meet any other.
-__CUSPID_UNSEEN inline unsigned barrier(bool vote, unsigned number) {
+/// `number` tells the barriers of the source apart, also those on one line.
+__CUSPID_UNSEEN __CUSPID_NEVER_MERGED inline unsigned barrier(bool vote, unsigned number) {
 #if defined(__CUSPID_CHECKS)
-  __CUSPID_CHECK(barrier, vote, number, __builtin_return_address(0));
+  __CUSPID_CHECK(meet, false, vote, number, __builtin_frame_address(0));
 #else
   __CUSPID_CALL(barrier, vote);
 #endif
   return __cuspid_state.votes;
 }
 
-__CUSPID_UNSEEN inline void grid_barrier() { __CUSPID_CALL(grid_barrier); }
+__CUSPID_UNSEEN __CUSPID_NEVER_MERGED inline void grid_barrier() {
+#if defined(__CUSPID_CHECKS)
+  __CUSPID_CHECK(meet, true, false, 0, __builtin_frame_address(0));
+#else
+  __CUSPID_CALL(grid_barrier);
+#endif
+}
 
 __CUSPID_UNSEEN inline unsigned long long exchange(WarpOperation operation, unsigned mask,
                                                    unsigned long long bits, unsigned operand) {

@@ -7,7 +7,9 @@
 #include <set>
 #include <vector>
 
+#include "checks/barrier_match.hpp"
 #include "checks/block_memory.hpp"
+#include "checks/looks.hpp"
 #include "common/suspends.hpp"
 
 namespace cuspid::cpu {
@@ -34,6 +36,7 @@ class BlockChecker {
   bool pause() {
     const bool is_fine = overwrites_.empty() || compare_overwrites_or_fail();
     worker_.storing.store(0, std::memory_order_release);
+    memory_.pause();
     return is_fine;
   }
 
@@ -49,13 +52,15 @@ class BlockChecker {
 
   bool begin_atomic(const void* address, std::size_t size, unsigned traits, const void* code) noexcept;
   bool end_atomic() noexcept;
+  bool use_atomic(const void* address, const void* code) noexcept;
   [[nodiscard]] bool is_in_atomic() const { return atomic_.has_value(); }
   bool fence(bool is_for_block) noexcept;
   /// The heap has handed out this block.
   bool allocate(void* address, std::size_t size) noexcept;
 
-  /// `number` tells the barriers of the source apart; one with 0 may meet any other.
-  bool arrive_at_barrier(unsigned number, const void* code) noexcept;
+  bool leave_range(unsigned parameter, const void* element, std::size_t size) noexcept;
+
+  bool arrive_at_barrier(bool is_for_grid, unsigned number, const void* frame) noexcept;
   bool pass_barrier() noexcept;
   bool pass_warp_operation(unsigned warp, unsigned lanes, unsigned mask) noexcept;
   bool pass_grid_barrier() noexcept;
@@ -68,6 +73,7 @@ class BlockChecker {
     Site site;
     AccessKind kind;
     bool is_write;
+    bool is_update = false;  ///< A volatile write of what the thread has just read.
   };
 
   /// A write that races with an earlier one, unless it stores the same value.
@@ -84,14 +90,6 @@ class BlockChecker {
     std::array<std::byte, 16> old_bytes;
   };
 
-  struct Arrival {
-    unsigned number;
-    Site site;
-    Record thread;
-  };
-
-  using Poll = std::pair<std::uintptr_t, Site>;
-
   template <class Body>
   bool attempt(Body body) noexcept;
   [[nodiscard]] Site site_of(const void* code) const {
@@ -100,16 +98,22 @@ class BlockChecker {
   template <std::size_t size>
   static ShadowPage* page_that_fits(const WatchedMemory& memory, std::uintptr_t address);
 
-  void note_if_unset(const Access& access);
+  [[nodiscard]] bool is_unset(const Access& access, bool takes_every_byte) const;
+  void note_unset_read(const Access& access);
+  void note_volatile(Access& access);
+  void note_look(const Access& access);
   void note_pointers(const Access& access) const;
   void record(const Access& access);
   void record_read(const Access& cell, ShadowPage& page, std::size_t index);
   void record_plain_write(const Access& cell, ShadowPage& page, std::size_t index);
   void record_marked_write(const Access& cell, ShadowPage& page, std::size_t index);
-  void keep_other_read(ShadowPage& page, std::size_t index, Record read);
+  void judge_reads(const Access& cell, ShadowPage& page, std::size_t index);
+  void judge_marked_writes(const Access& cell, ShadowPage& page, std::size_t index);
+  void judge_repeated_writes(const Access& cell, ShadowPage& page, std::size_t index);
+  void expect_same_value(const Access& cell, Record earlier);
+  bool keep_other_read(ShadowPage& page, std::size_t index, Record read) noexcept;
   [[nodiscard]] bool is_lock(const Access& access) const;
   void excuse(Site read);
-  void excuse_waiting(const Access& access);
   void excuse_preparation(const Access& access);
   void judge(const Access& cell, Record earlier, bool earlier_wrote);
   [[noreturn]] void fail(const Race& race);
@@ -123,13 +127,19 @@ class BlockChecker {
   LaunchChecks::Worker& worker_;
   const std::uintptr_t code_begin_;
   const bool has_slices_;
+  const bool has_structs_;
+  const int& patience_;
   ThreadOrder order_;
   BlockMemory memory_;
+  RecordLists lists_;
+  Looks looks_;
+  BarrierMatch block_barrier_, grid_barrier_;
   std::vector<Overwrite> overwrites_;
   std::optional<Atomic> atomic_;
-  std::optional<Arrival> first_arrival_;
-  std::set<std::pair<Site, Site>> copies_of_one_barrier_;
-  std::vector<std::array<Poll, 8>> polls_;  // Each thread's latest since the barrier.
+  std::optional<Access> unset_exchange_;  // A fault if its result is used.
+  /// A block that writes through a volatile pointer and then takes a number from a counter, with no fence
+  /// between, must not expect to find what other blocks wrote there.
+  Site unfenced_write_ = 0, unfenced_result_ = 0;
   std::set<Site> suspected_, excused_;
   std::optional<Finding> unset_read_;
   std::optional<Fault> fault_;
@@ -153,17 +163,14 @@ template <std::size_t size>
     ShadowPage* page = page_that_fits<size>(*region.memory, begin);
     const std::size_t index = begin % ShadowPage::size / size;
     Cell* reads = page != nullptr ? page->find(Plane::read) : nullptr;
-    if (reads != nullptr && region.memory->is_written(begin) && (size < sizeof(void*) || !has_slices_) &&
-        order_.plainly_follows(page->get(Plane::write, index)) &&
-        order_.plainly_follows(page->get(Plane::marked_write, index))) [[likely]] {
+    if (reads != nullptr && region.memory->is_wholly_written<size>(begin) &&
+        (size < sizeof(void*) || !has_slices_) && order_.plainly_follows(page->get(Plane::write, index)) &&
+        order_.plainly_follows(page->get(Plane::marked_write, index)) &&
+        page->get(Plane::other_writes, index) == 0) [[likely]] {
       const Record earlier = reads[index].load(std::memory_order_relaxed);
-      const bool is_alone = order_.plainly_follows(earlier);
-      if (is_alone || page->find(Plane::other_read) != nullptr) [[likely]] {
-        if (!is_alone) keep_other_read(*page, index, earlier);
-        reads[index].store(order_.origin() | RecordFormat::detail(site, AccessKind::plain),
-                           std::memory_order_relaxed);
-        return true;
-      }
+      reads[index].store(order_.origin() | RecordFormat::detail(site, AccessKind::plain),
+                         std::memory_order_relaxed);
+      return order_.plainly_follows(earlier) || keep_other_read(*page, index, earlier);
     }
   }
   return access(address, size, false, AccessKind::plain, code);
@@ -180,16 +187,17 @@ template <std::size_t size>
     const std::size_t index = begin % ShadowPage::size / size;
     Cell* writes = page != nullptr ? page->find(Plane::write) : nullptr;
     if (writes != nullptr && overwrites_.empty() && page->get(Plane::marked_write, index) == 0 &&
+        page->get(Plane::other_writes, index) == 0 &&
         order_.plainly_follows(writes[index].load(std::memory_order_relaxed))) [[likely]] {
-      const Record read = page->get(Plane::read, index), other_read = page->get(Plane::other_read, index);
-      if (order_.plainly_follows(read) && order_.plainly_follows(other_read) &&
+      const Record read = page->get(Plane::read, index), other_read = page->get(Plane::other_reads, index);
+      if (order_.plainly_follows(read) && (other_read == 0 || lists_.plainly_precede(other_read)) &&
           !is_marked(RecordFormat::kind(read))) [[likely]] {
         const Record record = order_.origin() | RecordFormat::detail(site, AccessKind::plain);
         worker_.storing.store(record, std::memory_order_release);
         writes[index].store(record, std::memory_order_release);
         if (read != 0) page->clear(Plane::read, index);
-        if (other_read != 0) page->clear(Plane::other_read, index);
-        region.memory->mark_written(begin, size);
+        if (other_read != 0) page->clear(Plane::other_reads, index);
+        region.memory->mark_written<size>(begin);
         return true;
       }
     }

@@ -9,8 +9,6 @@
 namespace cuspid::cpu {
 namespace {
 
-constexpr Region no_region;
-
 void scribble_on(const AddressRange& range) {
   std::fill_n(reinterpret_cast<std::byte*>(range.begin), range.size, scribble);
 }
@@ -21,7 +19,6 @@ BlockMemory::BlockMemory(LaunchChecks& launch, const BlockAddresses& addresses)
     : launch_(launch),
       addresses_(addresses),
       thread_locals_{addresses.thread_locals, launch.module.memory_map()->thread_local_size} {
-  recent_.fill(&no_region);
   scribble_on(addresses.dynamic_shared);
   for (const MemoryMap::Part& part : launch.module.memory_map()->shared)
     scribble_on({thread_locals_.begin + part.begin, part.size});
@@ -36,20 +33,35 @@ void BlockMemory::begin_block() {
 }
 
 WatchedMemory* BlockMemory::find(const AddressRange& access, Site site, const char* verb) {
-  const Region*& recent = recent_[site % recent_.size()];
-  if (recent->holds(access)) return recent->memory;
-  if (const auto next = regions_.upper_bound(access.begin);
-      next != regions_.begin() && std::prev(next)->second.holds(access)) {
-    return (recent = &std::prev(next)->second)->memory;
-  }
-  if (is_in_heap(access.begin)) {  // Its blocks come and go, so they are not remembered.
-    if (heap_block_near(access.begin).holds(access)) return &launch_.heap();
-  } else if (const Region region = locate(access); region.holds(access)) {
-    return (recent = &(regions_[region.begin] = region))->memory;
+  Region& recent = recent_[site % recent_.size()];
+  if (recent.holds(access)) return recent.memory;
+  const Region region = region_of(access);
+  const bool is_inside = region.holds(access);
+  if (is_inside && !(stray_ && stray_->element.holds({access.begin, 1}))) {
+    if (!stray_ && !is_in_heap(access.begin)) recent = region;  // The heap's blocks come and go.
+    return region.memory;
   }
   throw Fault{CUDA_ERROR_ILLEGAL_ADDRESS,
-              text_of(verb, ' ', reinterpret_cast<const void*>(access.begin), ", ", describe_stray(access),
-                      "; the ", access.size, "-byte access at ", launch_.line_of(site), " is out of bounds")};
+              text_of(verb, ' ', reinterpret_cast<const void*>(access.begin), ", ",
+                      is_inside ? slice_text(access, stray_->slice) : describe_stray(access), "; the ",
+                      access.size, "-byte access at ", launch_.line_of(site), " is out of bounds")};
+}
+
+void BlockMemory::forbid(const AddressRange& element, const AddressRange& slice) {
+  if (!stray_) recent_.fill({});
+  stray_ = {element, slice};
+}
+
+Region BlockMemory::region_of(const AddressRange& access) {
+  const auto next = regions_.upper_bound(access.begin);
+  Region region = next != regions_.begin() ? std::prev(next)->second : Region{};
+  if (!region.holds(access)) {
+    if (is_in_heap(access.begin)) return {heap_block_near(access.begin), &launch_.heap()};
+    region = locate(access);
+    if (!region.holds(access)) return {};
+    regions_[region.begin] = region;
+  }
+  return region.memory != nullptr ? Region{region.memory->offered_range(access), region.memory} : region;
 }
 
 Region BlockMemory::locate(const AddressRange& access) {

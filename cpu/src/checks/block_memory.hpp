@@ -3,6 +3,7 @@
 #include <array>
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct BlockAddresses {
   AddressRange stack;
   std::uintptr_t thread_locals;
   AddressRange dynamic_shared;
+  const int* patience;  ///< That of abi::State.
 };
 
 /// Finds the memory that an access belongs to, and keeps the state of shared memory.
@@ -26,9 +28,13 @@ class BlockMemory {
   void begin_block();
 
   /// What `site` touched last, which most likely holds its next access too.
-  [[nodiscard]] const Region& guess(Site site) const { return *recent_[site % recent_.size()]; }
+  [[nodiscard]] const Region& guess(Site site) const { return recent_[site % recent_.size()]; }
   /// Throws a Fault unless one region holds all of `access`. Null if there is nothing more to check.
   WatchedMemory* find(const AddressRange& access, Site site, const char* verb);
+
+  /// Makes it a fault for the running thread to touch `element`, which it has reached from `slice`.
+  void forbid(const AddressRange& element, const AddressRange& slice);
+  void pause() { stray_.reset(); }
 
   [[nodiscard]] bool is_shared(std::uintptr_t address) const {
     return thread_locals_.holds({address, 1}) || addresses_.dynamic_shared.holds({address, 1});
@@ -45,6 +51,12 @@ class BlockMemory {
     WatchedMemory memory;
   };
 
+  struct Stray {
+    AddressRange element;
+    AddressRange slice;
+  };
+
+  Region region_of(const AddressRange& access);
   Region locate(const AddressRange& access);
   Region add_shared(const AddressRange& range, std::string name);
   [[nodiscard]] std::string describe_stray(const AddressRange& access) const;
@@ -52,7 +64,8 @@ class BlockMemory {
   LaunchChecks& launch_;
   const BlockAddresses addresses_;
   const AddressRange thread_locals_;
-  std::array<const Region*, 256> recent_;
+  std::array<Region, 256> recent_{};
+  std::optional<Stray> stray_;
   std::map<std::uintptr_t, Region> regions_;
   std::list<Shared> shared_;
 };

@@ -34,13 +34,25 @@ CUSPID_SUSPENDS void access(abi::Block* block, const void* address, std::size_t 
                                is_volatile ? AccessKind::volatile_access : AccessKind::plain, code);
 }
 
-CUSPID_SUSPENDS void barrier(abi::Block* block, bool vote, unsigned number, const void* code) {
-  check<&BlockChecker::arrive_at_barrier>(block, number, code);
-  runner(block).barrier(vote);
+CUSPID_SUSPENDS void unchecked_meet(abi::Block* block, bool is_for_grid, bool vote, unsigned, const void*) {
+  is_for_grid ? runner(block).grid_barrier() : runner(block).barrier(vote);
+}
+
+CUSPID_SUSPENDS void meet(abi::Block* block, bool is_for_grid, bool vote, unsigned number,
+                          const void* frame) {
+  check<&BlockChecker::arrive_at_barrier>(block, is_for_grid, number, frame);
+  unchecked_meet(block, is_for_grid, vote, number, frame);
 }
 
 CUSPID_SUSPENDS void unchecked_barrier(abi::Block* block, bool vote, unsigned, const void*) {
   runner(block).barrier(vote);
+}
+
+/// Without frames, one with no number cannot be told from any other.
+CUSPID_SUSPENDS void barrier(abi::Block* block, bool vote, unsigned number, const void* code) {
+  const void* const frame[] = {nullptr, code};
+  number != 0 ? meet(block, false, vote, number, static_cast<const void*>(frame))
+              : runner(block).barrier(vote);
 }
 
 template <class... Arguments>
@@ -63,6 +75,9 @@ constinit const abi::Checks checking_call_outs{
     .fence = call_outs::check<&BlockChecker::fence>,
     .allocate = call_outs::check<&BlockChecker::allocate>,
     .barrier = call_outs::barrier,
+    .meet = call_outs::meet,
+    .use_atomic = call_outs::check<&BlockChecker::use_atomic>,
+    .leave_range = call_outs::check<&BlockChecker::leave_range>,
 };
 
 constinit const abi::Checks idle_call_outs{
@@ -75,6 +90,9 @@ constinit const abi::Checks idle_call_outs{
     .fence = ignore,
     .allocate = ignore,
     .barrier = call_outs::unchecked_barrier,
+    .meet = call_outs::unchecked_meet,
+    .use_atomic = ignore,
+    .leave_range = ignore,
 };
 
 }  // namespace cuspid::cpu

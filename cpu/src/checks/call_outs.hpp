@@ -12,6 +12,7 @@ namespace cuspid::cpu {
 class CheckedBlock {
  public:
   virtual void barrier(bool vote) = 0;
+  virtual void grid_barrier() = 0;
   /// Lets the block's other threads go first, though this one is not waiting for them.
   virtual void step_aside() = 0;
   /// Ends the block at once, without destructors.

@@ -50,25 +50,26 @@ bool Handovers::reaches(const Knowledge* known, std::uint64_t block, const Momen
   ++searches_;
   struct Step {
     const Knowledge* node;
-    bool is_implied;  // By a later node of its address, which has been looked at.
+    bool is_implied;         // By a later node of its address, which has been looked at.
+    std::uint64_t observer;  // The block that has acquired it.
   };
   std::vector<Step> steps;
-  const auto visit = [&](const Knowledge* node, bool is_implied) {
+  const auto visit = [&](const Knowledge* node, bool is_implied, std::uint64_t observer) {
     if (node != nullptr && std::exchange(node->search, searches_) != searches_)
-      steps.push_back({node, is_implied});
+      steps.push_back({node, is_implied, observer});
   };
-  visit(known, false);
+  visit(known, false, block);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (i == longest_search) return true;
-    const auto [node, is_implied] = steps[i];
-    visit(node->earlier, node->address != 0);
-    visit(node->fence.known, false);
+    const auto [node, is_implied, observer] = steps[i];
+    visit(node->earlier, node->address != 0, observer);
+    visit(node->fence.known, false, node->address != 0 ? node->fence.own.block : observer);
     if (node->address == 0 || is_implied) continue;
     const auto latest = latest_of_block_.find({node->address, access.block});
     if (latest == latest_of_block_.end()) continue;
     for (const Knowledge* each = latest->second; each != nullptr; each = each->earlier_of_block) {
       const bool applies =
-          each->number <= node->number && (!each->fence.is_for_block || block == access.block);
+          each->number <= node->number && (!each->fence.is_for_block || observer == access.block);
       if (applies && each->fence.covers(access)) return true;
     }
   }

@@ -21,7 +21,29 @@ const char* verb_for(Record record, bool wrote) {
   }
 }
 
+/// The elements around `address` that have no gap between them.
+AddressRange run_at(const detail::ArgumentSlice& slice, std::uintptr_t address) {
+  AddressRange run{slice.begin, slice.size};
+  for (const auto& [stride, used] : slice.axes) {
+    if (stride == 0 || !run.holds({address, 1})) break;
+    run = {address - (address - run.begin) % stride, used};
+  }
+  return run;
+}
+
 }  // namespace
+
+AddressRange WatchedMemory::offered_range(const AddressRange& access) const {
+  if (slices.empty() || is_leaked.load(std::memory_order_relaxed)) return *this;
+  for (const detail::ArgumentSlice& slice : slices) {
+    if (const AddressRange run = run_at(slice, access.begin); run.holds(access)) return run;
+  }
+  return {};
+}
+
+std::string slice_text(const AddressRange& access, const AddressRange& slice) {
+  return text_of(position_text(access, slice), "a ", slice.size, "-byte slice that was an argument");
+}
 
 std::string variable_text(const char* kind, const std::string& symbol) {
   const std::string name = demangled(symbol);
@@ -46,9 +68,11 @@ LaunchChecks::LaunchChecks(const Module& code, const GridLaunch& shape, GridHost
 }
 
 void LaunchChecks::apply_slices() {
-  std::map<WatchedMemory*, std::vector<AddressRange>> slices_of;
-  for (const AddressRange& slice : launch.slices) {
+  std::map<WatchedMemory*, std::vector<detail::ArgumentSlice>> slices_of;
+  for (const detail::ArgumentSlice& slice : launch.slices) {
     if (WatchedMemory* memory = find_memory(slice.begin)) slices_of[memory].push_back(slice);
+    if (slice.parameter < parameter_ranges_.size())
+      parameter_ranges_[slice.parameter] = {slice.begin, slice.size};
   }
   for (auto& [memory, slices] : slices_of) {
     // Any other pointer into the allocation, also inside a struct, offers all of it.
@@ -58,8 +82,10 @@ void LaunchChecks::apply_slices() {
       std::memcpy(&word, &launch.arguments[at], sizeof word);
       if (word - memory->begin <= memory->size) ++pointers;
     }
-    if (pointers > slices.size() || std::ranges::count(slices, memory->size, &AddressRange::size) > 0)
-      continue;
+    const auto is_whole = [size = memory->size](const auto& slice) {
+      return slice.size == size && slice.axes[0].stride == 0;
+    };
+    if (pointers > slices.size() || std::ranges::any_of(slices, is_whole)) continue;
     memory->slices = std::move(slices);
     sliced_.push_back(memory);
   }
@@ -111,12 +137,7 @@ Region LaunchChecks::find(const AddressRange& access) {
     if (range.holds(access)) return {range};
   }
   WatchedMemory* memory = find_memory(access.begin);
-  if (memory == nullptr || !memory->holds(access)) return {};
-  if (memory->slices.empty() || memory->is_leaked.load(std::memory_order_relaxed)) return {*memory, memory};
-  for (const AddressRange& slice : memory->slices) {
-    if (slice.holds(access)) return {slice, memory};
-  }
-  return {};
+  return memory != nullptr && memory->holds(access) ? Region{*memory, memory} : Region{};
 }
 
 WatchedMemory& LaunchChecks::heap() {
@@ -128,9 +149,11 @@ WatchedMemory& LaunchChecks::heap() {
 std::string LaunchChecks::describe_stray(const AddressRange& access) {
   const WatchedMemory* memory = find_memory(access.begin);
   if (memory != nullptr && !memory->slices.empty()) {
-    const AddressRange& slice = *std::ranges::min_element(
-        memory->slices, {}, [&](const AddressRange& each) { return each.distance_to(access.begin); });
-    return text_of(position_text(access, slice), "a ", slice.size, "-byte slice that was an argument");
+    const auto& slice = *std::ranges::min_element(memory->slices, {}, [&](const auto& each) {
+      return AddressRange{each.begin, each.size}.distance_to(access.begin);
+    });
+    const AddressRange range{slice.begin, slice.size};
+    return (range.holds(access) ? "between the elements, " : "") + slice_text(access, range);
   }
   const AddressRange offsets{access.begin - number_of(module.at(0)), access.size};
   const MemoryMap::Part* part = MemoryMap::nearest(module.memory_map()->global, offsets.begin);

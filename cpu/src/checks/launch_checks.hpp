@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "checks/record_lists.hpp"
 #include "checks/shadow.hpp"
 #include "checks/thread_order.hpp"
+#include "common/suspends.hpp"
 #include "kernel/grid.hpp"
 
 namespace cuspid::cpu {
@@ -26,17 +28,30 @@ struct WatchedMemory : DeviceMemory {
   [[nodiscard]] bool is_written(std::uintptr_t address) const {
     return written == nullptr || flag(address).load(std::memory_order_relaxed) != 0;
   }
+  /// For the checks' quick path, which sanitizers leave alone.
+  template <std::size_t count>
+  [[nodiscard, gnu::always_inline]] CUSPID_SUSPENDS bool is_wholly_written(std::uintptr_t address) const {
+    return written == nullptr || __builtin_memcmp(written + (address - begin), all_set.data(), count) == 0;
+  }
+  template <std::size_t count>
+  [[gnu::always_inline]] CUSPID_SUSPENDS void mark_written(std::uintptr_t address) const {
+    if (written != nullptr) __builtin_memcpy(written + (address - begin), all_set.data(), count);
+  }
   void mark_written(std::uintptr_t address, std::size_t count) const {
     if (written == nullptr) return;
     std::uint8_t* first = written + (address - begin);
-#pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) std::atomic_ref(first[i]).store(1, std::memory_order_relaxed);
   }
 
+  /// As much around `access` as the kernel may use without a gap; empty if it may not use all of `access`.
+  [[nodiscard]] AddressRange offered_range(const AddressRange& access) const;
+
+  static constexpr std::string_view all_set = "\1\1\1\1\1\1\1\1\1\1\1\1\1\1\1\1";
+
   Shadow shadow;
   bool is_shared = false;
-  std::string name;                     ///< Of a variable, or of dynamic shared memory.
-  std::vector<AddressRange> slices;     ///< All of it that the arguments offer; empty for the whole.
+  std::string name;                           ///< Of a variable, or of dynamic shared memory.
+  std::vector<detail::ArgumentSlice> slices;  ///< All of it that the arguments offer; empty for the whole.
   std::atomic<bool> is_leaked = false;  ///< The kernel has loaded a pointer into it, which may lead anywhere.
 };
 
@@ -65,12 +80,14 @@ class LaunchChecks {
   Worker& add_worker();
   [[nodiscard]] bool is_being_stored(Record write) const;
 
-  /// What holds the whole of `access` outside shared memory and the heap; else an empty region.
+  /// What holds the whole of `access` outside shared memory and the heap, slices aside; else an empty region.
   Region find(const AddressRange& access);
   WatchedMemory& heap();
   /// Words that follow the address of an access which `find` has refused.
   std::string describe_stray(const AddressRange& access);
 
+  /// For the module's code.
+  [[nodiscard]] const abi::ParameterRange* parameter_ranges() const { return parameter_ranges_.data(); }
   [[nodiscard]] bool has_slices() const { return !sliced_.empty(); }
   void note_loaded_pointer(std::uintptr_t value) const;
 
@@ -84,6 +101,10 @@ class LaunchChecks {
   [[nodiscard]] std::optional<Race> unexcused_race() const;
 
   [[nodiscard]] Place place_of(Record record) const;
+  /// `code` is where a call from the module returns to.
+  [[nodiscard]] Site site_of(const void* code) const {
+    return static_cast<Site>((number_of(code) - number_of(module.at(0))) / 4);
+  }
   [[nodiscard]] std::string line_of(Site site) const;
   /// What follows the place of the later access in an error.
   [[nodiscard]] std::string describe(const Race& race) const;
@@ -92,6 +113,7 @@ class LaunchChecks {
   const GridLaunch& launch;
   GridHost& host;
   GridOrder order;
+  RecordLists::Allowance spare_links = RecordLists::links_of_a_launch;
 
  private:
   struct alignas(64) Lock {
@@ -110,12 +132,16 @@ class LaunchChecks {
   std::map<std::uintptr_t, WatchedMemory> memories_;
   std::optional<WatchedMemory> heap_;
   std::vector<WatchedMemory*> sliced_;
+  std::array<abi::ParameterRange, abi::parameters_with_ranges> parameter_ranges_{};
   std::map<Site, std::optional<Race>> doubts_;  // Empty once excused.
   std::array<Lock, 61> locks_;
 };
 
 /// Such as "the shared variable 'tile'".
 std::string variable_text(const char* kind, const std::string& symbol);
+
+/// Words for an access that has missed a slice.
+std::string slice_text(const AddressRange& access, const AddressRange& slice);
 
 /// Where `access` lies in or around `range`, in words that end before the range's name.
 std::string position_text(const AddressRange& access, const AddressRange& range);

@@ -8,14 +8,17 @@ namespace cuspid::cpu {
 
 enum class AccessKind : unsigned {
   plain,
-  repeated,  ///< A plain write of the value that another thread has stored too.
+  repeated,     ///< A plain write of the value that another thread has stored too.
+  blind_write,  ///< A volatile one by a block that has not looked at the memory.
   volatile_access,
   atomic,
   block_atomic,  ///< Atomic only for the threads of one block.
+  link = 7,      ///< No access, but the address of more records; see RecordLists.
 };
 
 /// Marked accesses may meet without a race.
-constexpr bool is_marked(AccessKind kind) { return kind >= AccessKind::volatile_access; }
+constexpr bool is_marked(AccessKind kind) { return kind >= AccessKind::blind_write; }
+constexpr bool is_volatile(AccessKind kind) { return is_marked(kind) && kind < AccessKind::atomic; }
 
 /// An access in one word: from the top its block, clock, thread, site and kind. 0 stands for none.
 using Record = std::uint64_t;

@@ -58,7 +58,7 @@ void* ShadowArena::take(std::size_t size) {
 }
 
 void ShadowArena::trim_for(std::size_t size) noexcept {
-  constexpr std::size_t most_shadow_per_byte = 4 * sizeof(Record), always_kept = 8;
+  constexpr std::size_t most_shadow_per_byte = plane_count * sizeof(Record), always_kept = 8;
   SlabPool& pool = slab_pool();
   const std::scoped_lock lock(pool.mutex);
   for (pool.surplus += size * most_shadow_per_byte; pool.surplus >= slab_size; pool.surplus -= slab_size) {
@@ -86,7 +86,8 @@ ShadowPage& Shadow::page(std::uintptr_t address, unsigned shift, ShadowArena& ar
   ShadowPage* coarse = find(address);
   while (coarse == nullptr || coarse->shift > shift) {
     auto* fine = new (arena.take(sizeof(ShadowPage))) ShadowPage{shift, {}};
-    for (const Plane plane : {Plane::write, Plane::marked_write, Plane::read, Plane::other_read}) {
+    for (unsigned number = 0; number < plane_count; ++number) {
+      const Plane plane{number};
       if (coarse == nullptr || coarse->find(plane) == nullptr) continue;
       for (std::size_t i = 0; i < fine->cell_count(); ++i)
         fine->set(plane, i, coarse->get(plane, i >> (coarse->shift - shift)), arena);

@@ -35,8 +35,11 @@ enum class Plane : unsigned {
   write,         ///< The latest plain one.
   marked_write,  ///< The latest atomic or volatile one since.
   read,          ///< The latest since the plain write.
-  other_read,    ///< One that the latest read does not follow, by a thread as far from it as there was.
+  other_reads,   ///< A list of those that the latest read does not follow.
+  other_writes,  ///< Likewise for the latest write, be it marked or repeated.
 };
+
+inline constexpr unsigned plane_count = 5;
 
 using Cell = std::atomic<Record>;
 
@@ -64,7 +67,7 @@ struct ShadowPage {
   Cell* add(Plane plane, ShadowArena& arena);
 
   unsigned shift;
-  std::array<std::atomic<Cell*>, 4> planes;
+  std::array<std::atomic<Cell*>, plane_count> planes;
 };
 
 /// The accesses of one launch to one stretch of memory. Cores share it without a lock: a record that is lost

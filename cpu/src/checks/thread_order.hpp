@@ -64,6 +64,9 @@ class ThreadOrder {
   [[nodiscard]] bool has_fenced() const {
     return uses_handovers_ && threads_[rank_].fences[0].own.clock != 0;
   }
+  [[nodiscard]] bool has_fenced_for_device() const {
+    return uses_handovers_ && threads_[rank_].fences[1].own.clock != 0;
+  }
   /// Called before the value is stored.
   void write_marked(std::uintptr_t address);
   /// May be called before the value is loaded, so the acquiring waits until it is needed.

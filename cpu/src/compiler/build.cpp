@@ -10,6 +10,7 @@
 #include "compiler/host_code.hpp"
 #include "compiler/host_compiler.hpp"
 #include "compiler/inventory.hpp"
+#include "compiler/pruning.hpp"
 #include "compiler/rewriter.hpp"
 #include "driver/settings.hpp"
 
@@ -53,7 +54,11 @@ Flags preprocessor_flags(const BuildOptions& options, const std::string& program
 
 /// Makes the compiler call cuspid/call_outs.h before each access, and keep to those that the source has.
 Flags check_flags(const BuildOptions& options, const HostCompiler& compiler) {
-  Flags flags{"-fsanitize=thread", "-fno-builtin-memcpy", "-fno-builtin-memset"};
+  Flags flags{"-fsanitize=thread", "-fno-builtin-memcpy", "-fno-builtin-memset",
+              // Barriers are told apart by the calls that lead to them.
+              "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"};
+  for (const char* name : {"frexp", "modf", "remquo", "sincos"})  // See cuspid/math.h.
+    flags = flags + Flags{text_of("-fno-builtin-", name), text_of("-fno-builtin-", name, 'f')};
   if (!options.debug && !options.line_info) {
     // Errors need lines, and the image must not depend on the folder.
     std::error_code removed;
@@ -155,8 +160,9 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
       "preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
                              write_sources(sources, options.macros, workspace) + options.preprocessor_flags)};
   if (options.has_host_code) program = rewrite_launches(program.text);
-  const Rewritten rewritten = rewrite(program.text);
-  workspace.write("kernels.ii", rewritten.text);
+  const Rewritten rewritten = rewrite(program.text, compiles_checks());
+  workspace.write("kernels.ii",
+                  options.has_host_code ? rewritten.text : without_unused_built_ins(rewritten.text));
   std::string object = make(
       "kernels.o", language + code_flags(options, compiler, rewritten) +
                        Flags{"-fdebug-prefix-map=" + workspace.path() + '=', workspace.path("kernels.ii")});
@@ -178,7 +184,7 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   if (!options.makes_code || options.syntax_only) return products;
 
   // Sorting puts the margins of cuspid/kernel.h around shared memory.
-  Flags link_flags{"-shared", "-nodefaultlibs", "-Wl,-z,defs,-Bsymbolic,--sort-section=name"};
+  Flags link_flags{"-shared", "-nodefaultlibs", "-fno-lto", "-Wl,-z,defs,-Bsymbolic,--sort-section=name"};
   if (compiles_checks()) {
     workspace.write("kernels.o", spread_variables(object));
     link_flags.emplace_back("-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset");
@@ -186,7 +192,10 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   const std::string shared_object =
       make("kernels.so", link_flags + Flags{workspace.path("kernels.o"), "-lgcc", "-lm", "-lc"});
   Manifest manifest = inventory.locate_in(shared_object);
-  if (compiles_checks()) manifest.memory_map = map_memory(shared_object);
+  if (compiles_checks()) {
+    manifest.memory_map = map_memory(shared_object);
+    manifest.memory_map->has_structs = rewritten.defines_structs || options.has_host_code;
+  }
   products.image = make_image({std::move(manifest), shared_object});
   return products;
 }

@@ -8,6 +8,7 @@
 #include "common/text.hpp"
 #include "compiler/shifts.hpp"
 #include "compiler/stand_ins.hpp"
+#include "compiler/subscripts.hpp"
 #include "compiler/tokens.hpp"
 
 namespace cuspid::cpu {
@@ -15,8 +16,11 @@ namespace {
 
 class Rewriter {
  public:
-  explicit Rewriter(std::string_view text)
-      : text_(text), tokens_(user_tokens(text)), replacements_(rewrite_shifts(tokens_)) {}
+  Rewriter(std::string_view text, bool for_checks)
+      : text_(text),
+        tokens_(user_tokens(text)),
+        replacements_(rewrite_shifts(tokens_)),
+        for_checks_(for_checks) {}
 
   Rewritten run() {
     for (std::size_t i = 0; i < tokens_.size(); ++i) i = visit(i);
@@ -27,7 +31,8 @@ class Rewriter {
       result.append(text_.substr(copied, start - copied)).append(replacement);
       copied = start + tokens_[index].size();
     }
-    return {result.append(text_.substr(copied)), uses_volatile_, asks_for_active_lanes_, has_cub_};
+    return {result.append(text_.substr(copied)), uses_volatile_, asks_for_active_lanes_, has_cub_,
+            defines_structs_};
   }
 
  private:
@@ -96,11 +101,13 @@ class Rewriter {
       replacements_[i] = token.substr(token.rfind('_') + 1);
     if (is_any(token, {"__activemask", "coalesced_threads"})) asks_for_active_lanes_ = true;
     if (token == "volatile") uses_volatile_ = true;
+    if (is_any(token, {"struct", "class", "union"}) && !is_any(at(i - 1), {"<", ",", "enum"}))
+      defines_structs_ = true;
     if (token == "namespace") statement_.is_namespace = true;
     if (token == "cub" && at(i - 1) == "namespace") has_cub_ = true;
-    if (token == "__noinline__" &&
-        !is_any(at(i - 1), {"(", ",", ":", "["}))  // Else it is an attribute already.
-      replacements_[i] = "__attribute__((noinline))";
+    // After these marks it is an attribute already. GCC shows the checks no struct that a call passes.
+    if (token == "__noinline__" && !is_any(at(i - 1), {"(", ",", ":", "["}))
+      replacements_[i] = for_checks_ ? "" : "__attribute__((noinline))";
     if (token == "extern") statement_.extern_keyword = i;
     if (token == "__shared__") statement_.shared_keyword = i;
     if (is_word(token) && at(i + 1) == "[" && at(i + 2) == "]") statement_.unsized_arrays.push_back(i);
@@ -222,22 +229,27 @@ class Rewriter {
         text_of("{ void __cuspid_signature", brace, spell(open, find(open + 1, {")"}) + 1, true),
                 "; ::__cuspid::mark_kernel<decltype(__cuspid_signature", brace, "), (",
                 statement_.max_block_size, ")>();");
+    if (for_checks_) replacements_.merge(rewrite_subscripts(tokens_, open, brace));
   }
 
   std::string_view text_;
   std::vector<std::string_view> tokens_;
   std::map<std::size_t, std::string> replacements_;
+  bool for_checks_;
   Statement statement_;
   std::vector<std::span<const std::string_view>> heads_;  // What comes before each open brace.
   unsigned block_depth_ = 0;  // Of braces other than those of namespaces and `extern "C"`.
   unsigned barriers_ = 0;
   bool uses_volatile_ = false;
   bool has_cub_ = false;
+  bool defines_structs_ = false;
   bool asks_for_active_lanes_ = false;
 };
 
 }  // namespace
 
-Rewritten rewrite(std::string_view preprocessed) { return Rewriter(preprocessed).run(); }
+Rewritten rewrite(std::string_view preprocessed, bool for_checks) {
+  return Rewriter(preprocessed, for_checks).run();
+}
 
 }  // namespace cuspid::cpu

@@ -10,10 +10,11 @@ struct Rewritten {
   bool uses_volatile = false;  ///< Then a thread may wait for another without calling anything.
   bool asks_for_active_lanes = false;
   bool has_cub = false;
+  bool defines_structs = false;
 };
 
 /// Turns what macros cannot express into plain C++: kernels, shared memory, launch bounds, shifts and inline
 /// PTX. Every line keeps its number, and malformed code is left for the compiler to report.
-Rewritten rewrite(std::string_view preprocessed);
+Rewritten rewrite(std::string_view preprocessed, bool for_checks = false);
 
 }  // namespace cuspid::cpu

@@ -48,31 +48,38 @@ bool enters_host_library(std::string_view file, std::string_view flags) {
          std::ranges::none_of(std::array{"/cuda/", "/cub/", "/thrust/", "/nv/"}, holds);
 }
 
-}  // namespace
-
-bool is_word(std::string_view token) {
-  return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word_character);
-}
-
-std::vector<std::string_view> user_tokens(std::string_view text) {
-  std::vector<std::string_view> tokens;
+Tokens split(std::string_view text, bool wants_own) {
+  Tokens tokens;
+  std::vector<std::string_view>* list = &tokens.users;
   std::set<std::string_view> host_libraries;
-  bool is_passed_over = false;
   for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
     const bool is_directive = text[0] == '#';
-    length = is_directive || is_passed_over ? length_through(text, "\n", 0) : token_length(text);
+    length = is_directive || list == nullptr ? length_through(text, "\n", 0) : token_length(text);
     const std::string_view token = text.substr(0, length);
     if (is_directive && token.size() > 2 && is_digit(token[2])) {  // # 12 "name"
       const std::size_t start = length_through(token, "\"", 0);
       const std::size_t end = std::max(token.rfind('"') + 1, start);
       const std::string_view file = token.substr(start, end - start);
       if (enters_host_library(file, token.substr(end))) host_libraries.insert(file);
-      is_passed_over = file.starts_with(own_header_prefix) || host_libraries.contains(file);
-    } else if (!is_directive && !is_passed_over && static_cast<unsigned char>(token[0]) > ' ') {
-      tokens.push_back(token);
+      if (file.starts_with(own_header_prefix)) {
+        list = wants_own ? &tokens.own : nullptr;
+      } else {
+        list = host_libraries.contains(file) ? nullptr : &tokens.users;
+      }
+    } else if (!is_directive && list != nullptr && static_cast<unsigned char>(token[0]) > ' ') {
+      list->push_back(token);
     }
   }
   return tokens;
 }
+
+}  // namespace
+
+bool is_word(std::string_view token) {
+  return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word_character);
+}
+
+std::vector<std::string_view> user_tokens(std::string_view text) { return split(text, false).users; }
+Tokens all_tokens(std::string_view text) { return split(text, true); }
 
 }  // namespace cuspid::cpu

@@ -12,6 +12,14 @@ namespace cuspid::cpu {
 /// over directives and over what came from the CPU device's own headers or the host's libraries.
 std::vector<std::string_view> user_tokens(std::string_view text);
 
+struct Tokens {
+  std::vector<std::string_view> own;  ///< From the CPU device's headers.
+  std::vector<std::string_view> users;
+};
+
+/// As user_tokens, but with those of the own headers too.
+Tokens all_tokens(std::string_view text);
+
 bool is_word(std::string_view token);
 
 inline bool is_any(std::string_view token, std::initializer_list<std::string_view> choices) {

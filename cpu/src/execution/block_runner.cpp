@@ -48,11 +48,15 @@ BlockRunner::BlockRunner(GridRun& grid)
   *binding_.dynamic_shared = workplace_.dynamic_shared.end() - (launch.dynamic_shared_size + 15) / 16 * 16;
   std::memcpy(binding_.block_size, &launch.block, sizeof(abi::Index));
   std::memcpy(binding_.grid_size, &launch.grid, sizeof(abi::Index));
+  static constexpr std::array<abi::ParameterRange, abi::parameters_with_ranges> no_ranges{};
+  if (binding_.parameter_ranges != nullptr)
+    *binding_.parameter_ranges = launch.is_checked ? grid.checks()->parameter_ranges() : no_ranges.data();
   if (!launch.is_checked) return;
   checker_.emplace(*grid.checks(),
                    BlockAddresses{stack_.addresses(),
                                   grid.module().thread_locals(),
-                                  {number_of(*binding_.dynamic_shared), launch.dynamic_shared_size}});
+                                  {number_of(*binding_.dynamic_shared), launch.dynamic_shared_size},
+                                  &state.patience});
 }
 
 void BlockRunner::run(std::uint64_t rank, const abi::Index& block) {

@@ -31,7 +31,7 @@ class BlockRunner final : public CheckedBlock {
   CUSPID_SUSPENDS void barrier(bool vote) override;
   CUSPID_SUSPENDS std::uint64_t warp_operation(abi::WarpOperation operation, unsigned mask,
                                                std::uint64_t value, unsigned operand);
-  CUSPID_SUSPENDS void grid_barrier();
+  CUSPID_SUSPENDS void grid_barrier() override;
   CUSPID_SUSPENDS void yield();
   CUSPID_SUSPENDS void step_aside() override;
   /// Blames the running thread; abandon() must follow.

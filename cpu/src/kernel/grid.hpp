@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "base/argument_slice.hpp"
 #include "common/text.hpp"
 #include "kernel/module.hpp"
 
@@ -76,8 +77,8 @@ struct GridLaunch {
   bool cooperative = false;              ///< All blocks are resident at once, each on a thread of its own.
   std::span<const std::byte> arguments;  ///< Laid out as KernelCode::parameters says, with any alignment.
   bool is_checked = false;               ///< Only a module with a memory map can be.
-  std::span<const AddressRange> slices;  ///< What the arrays among the arguments cover.
-  unsigned worker_count = 1;             ///< Host threads that share the blocks.
+  std::span<const detail::ArgumentSlice> slices;  ///< What the arrays among the arguments cover.
+  unsigned worker_count = 1;                      ///< Host threads that share the blocks.
 };
 
 struct Fault {

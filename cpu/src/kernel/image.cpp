@@ -27,6 +27,7 @@ constexpr std::pair<std::string_view, std::vector<MemoryMap::Part> MemoryMap::*>
 
 std::string write_memory_map(const MemoryMap& map) {
   std::string text = text_of("map ", map.code_size, ' ', map.constant_size, ' ', map.thread_local_size, '\n');
+  if (!map.has_structs) text += "no-structs\n";
   for (const auto& [kind, parts] : part_kinds) {
     for (const MemoryMap::Part& part : map.*parts)
       text += text_of(kind, ' ', part.symbol, ' ', part.begin, ' ', part.size, '\n');
@@ -67,6 +68,8 @@ Manifest read_manifest(std::string_view text) {
     } else if (word == "map") {
       MemoryMap& map = manifest.memory_map.emplace();
       lines >> map.code_size >> map.constant_size >> map.thread_local_size;
+    } else if (word == "no-structs" && manifest.memory_map) {
+      manifest.memory_map->has_structs = false;
     } else if (const auto* kind =
                    std::ranges::find(part_kinds, word, [](const auto& each) { return each.first; });
                kind != std::end(part_kinds) && manifest.memory_map) {

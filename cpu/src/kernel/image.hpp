@@ -9,11 +9,11 @@
 
 // An image is a 24-byte header ("\x7f" "CUSPCPU", u32 format version, u32 checksum of the rest, u64 total
 // size), a manifest of text lines that ends with a NUL, and a shared object. Format 2 added the lines of the
-// memory map, and code that needs the checks' part of the ABI.
+// memory map, and code that needs the checks' part of the ABI. Format 3 added to both.
 
 namespace cuspid::cpu {
 
-inline constexpr std::uint32_t image_format = 2;
+inline constexpr std::uint32_t image_format = 3;
 
 struct VariablePlace {
   std::string symbol;

@@ -15,7 +15,7 @@ struct MemoryMap {
   };
 
   /// What is left unused after a variable, so that an overrun does not land in the next.
-  static std::size_t gap_after(std::size_t size) { return std::min<std::size_t>(size, 64 << 10) + 512; }
+  static std::size_t gap_after(std::size_t size) { return std::min<std::size_t>(size, 64 << 10) + 4096; }
 
   /// Null if there are no parts.
   static const Part* nearest(const std::vector<Part>& parts, std::uintptr_t offset) {
@@ -33,6 +33,8 @@ struct MemoryMap {
   std::size_t thread_local_size = 0;
   std::vector<Part> shared;
   std::vector<Part> built_in;
+
+  bool has_structs = true;  ///< Without any, no read takes in padding.
 };
 
 }  // namespace cuspid::cpu

@@ -103,7 +103,7 @@ std::string Module::source_line(std::uintptr_t offset) const {
   } catch (const std::system_error&) {
     text = "a line that only addr2line, of binutils, could name";
   }
-  if (text.empty()) text = "a built-in function";
+  if (text.empty()) text = built_in_line;
   return text;
 }
 

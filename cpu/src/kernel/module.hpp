@@ -80,6 +80,7 @@ class Module {
 
   /// Null unless it was compiled with checks.
   [[nodiscard]] const MemoryMap* memory_map() const { return memory_map_ ? &*memory_map_ : nullptr; }
+  static constexpr std::string_view built_in_line = "a built-in function";
   /// The file and line of the code at `offset`, and those of the calls through which it was inlined.
   [[nodiscard]] std::string source_line(std::uintptr_t offset) const;
 

@@ -47,16 +47,15 @@ std::span<const std::byte> packed_arguments(void** extra) {
   return items(static_cast<const std::byte*>(data), size);
 }
 
-/// Packed arguments may be followed by what the arrays among them cover: at the next multiple of 8 bytes, a
-/// mark, and then an address and a size for each. So the table goes wherever the arguments do.
-std::vector<AddressRange> read_slices(std::span<const std::byte> packed, std::size_t argument_size) {
-  constexpr std::string_view mark = "CUSLICES";
+std::vector<detail::ArgumentSlice> read_slices(std::span<const std::byte> packed, std::size_t argument_size) {
+  using Slice = detail::ArgumentSlice;
+  constexpr std::string_view mark = Slice::mark;
   const std::size_t first = (argument_size + 7) / 8 * 8 + mark.size();
   if (packed.size() <= first || std::memcmp(&packed[first - mark.size()], mark.data(), mark.size()) != 0)
     return {};
-  std::vector<AddressRange> slices;
-  for (std::size_t at = first; at + sizeof(AddressRange) <= packed.size(); at += sizeof(AddressRange)) {
-    AddressRange slice;
+  std::vector<Slice> slices;
+  for (std::size_t at = first; at + sizeof(Slice) <= packed.size(); at += sizeof(Slice)) {
+    Slice slice;
     std::memcpy(&slice, &packed[at], sizeof slice);
     if (slice.begin != 0) slices.push_back(slice);
   }

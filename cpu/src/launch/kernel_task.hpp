@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/argument_slice.hpp"
 #include "context/task.hpp"
 #include "launch/library.hpp"
 
@@ -22,7 +23,7 @@ class KernelTask final : public Task {
 
   CUDA_KERNEL_NODE_PARAMS_v3 params_;
   bool cooperative_;
-  std::vector<AddressRange> slices_;
+  std::vector<detail::ArgumentSlice> slices_;
   std::shared_ptr<Kernel> kernel_;
   const Module& module_;
   const KernelCode& code_;

@@ -7,6 +7,7 @@
 #include "compiler/rewriter.cpp"
 #include "compiler/shifts.cpp"
 #include "compiler/stand_ins.cpp"
+#include "compiler/subscripts.cpp"
 #include "compiler/tokens.cpp"
 
 namespace cuspid::test {

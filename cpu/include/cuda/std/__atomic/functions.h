@@ -27,9 +27,9 @@ template <class _Scope, class _Tp, class _Change>
 __CUSPID_INLINE remove_cv_t<_Tp> __atomic_change(_Tp* __address, int __order, unsigned __traits,
                                                  _Change __change) {
   if (__order >= __ATOMIC_RELEASE && __traits != __cuspid::loads) __cuspid::fence(__is_for_block<_Scope>);
-  return __cuspid::atomic_update(const_cast<remove_cv_t<_Tp>*>(__address),
-                                 __traits | (__is_for_block<_Scope> ? __cuspid::atomic_for_block : 0),
-                                 __change);
+  auto* const __object = const_cast<remove_cv_t<_Tp>*>(__address);
+  if (__is_for_block<_Scope>) __traits |= __cuspid::atomic_for_block;
+  return __cuspid::result_of_atomic(__object, __cuspid::atomic_update(__object, __traits, __change));
 }
 
 template <class _Tp, class _Scope>
