@@ -4,6 +4,7 @@
 #include "cuspid/error.hpp"
 #include "cuspid/launch.hpp"
 #include "cuspid/native/text.hpp"
+#include "memory/allocation.hpp"
 #include "order/stream_state.hpp"
 #include "signature/kernel_types.hpp"
 
@@ -30,10 +31,22 @@ bool is_on_device_of(const Stream& stream, const ArrayFacts& array) {
   return array.device_id == (context ? context->state().device : stream.context().state().device);
 }
 
-[[gnu::noinline, gnu::cold]] void list_slices(PackedArguments& packed, std::size_t argument_size) {
+[[gnu::noinline, gnu::cold]] void list_slices(PackedArguments& packed, std::span<const Argument> arguments,
+                                              std::size_t argument_size) {
   SliceTable table(packed.bytes(), argument_size);
   packed.for_each_operand([&](const Argument& argument, bool /*only_reads*/) {
-    if (argument.kind == Argument::Kind::array) table.add(*argument.facts);
+    const auto index = static_cast<std::size_t>(
+        std::ranges::find(arguments, &argument, [](const Argument& each) { return &each; }) -
+        arguments.begin());
+    const std::size_t parameter = index < arguments.size() ? index : SIZE_MAX;
+    if (argument.kind == Argument::Kind::array) {
+      table.add({argument.facts->begin, argument.facts->end - argument.facts->begin, parameter},
+                argument.layout);
+    } else if (argument.is_buffer) {
+      // A resource may have cut it from something larger. The size of borrowed memory may be a guess.
+      const Allocation& memory = Allocation::of(*argument.owner);
+      if (memory.resource) table.add({reinterpret_cast<std::uintptr_t>(memory.data), memory.size, parameter});
+    }
   });
 }
 
@@ -97,7 +110,7 @@ PackedArguments::PackedArguments(KernelState& kernel, const Stream& stream,
     pack_by_the_rules(kernel, stream, index);
   }
   if (plan.size_before_slices != 0) [[unlikely]]
-    list_slices(*this, plan.size_before_slices);
+    list_slices(*this, arguments, plan.size_before_slices);
 }
 
 }  // namespace cuspid::detail

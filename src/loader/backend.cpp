@@ -37,6 +37,11 @@ void* detail::cpu_library() {
   return library;
 }
 
+void detail::mark_unset_on_cpu(void* data, std::size_t size, CUstream stream) {
+  reinterpret_cast<void (*)(void*, std::size_t, CUstream)>(
+      os::find_symbol(cpu_library(), "cuspidCpuMarkUnset"))(data, size, stream);
+}
+
 std::string detail::backend_error_detail(CUresult code) {
   if (native::backend() != native::Backend::cpu) return {};
   const auto get =

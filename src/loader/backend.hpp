@@ -14,4 +14,7 @@ void* cpu_library();
 /// What the back end can add to the status that this thread just got, or nothing.
 std::string backend_error_detail(CUresult code);
 
+/// Tells the CPU device's checks that memory counts as new once `stream` has got this far.
+void mark_unset_on_cpu(void* data, std::size_t size, CUstream stream);
+
 }  // namespace cuspid::detail

@@ -7,6 +7,7 @@
 #include "base/capture.hpp"
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
+#include "loader/backend.hpp"
 #include "memory/allocation.hpp"
 #include "order/retirement.hpp"
 #include "order/stream_state.hpp"
@@ -123,6 +124,8 @@ class BlockCache {
     return statistics_;
   }
 
+  const bool is_on_cpu = native::backend() == native::Backend::cpu;
+
  private:
   struct Block {
     Buffer memory;
@@ -156,6 +159,11 @@ class BlockCache {
 
 namespace {
 
+[[gnu::cold]] void mark_unset(void* data, std::size_t size, const Stream& stream) {
+  const detail::StreamScope scope(stream);
+  detail::mark_unset_on_cpu(data, size, scope.handle());
+}
+
 void give_back(detail::BlockCache::Evicted evicted) {
   for (auto& [memory, stream] : evicted) memory.close(stream);
 }
@@ -185,6 +193,8 @@ Buffer CachingMemoryResource::allocate(std::size_t size, const Stream& stream) {
         "memory cannot be allocated on a capturing stream; allocate before the capture, or use "
         "GraphMemoryResource");
   void* data = size == 0 ? nullptr : cache_->take(block_size(size), home);
+  if (data != nullptr && cache_->is_on_cpu) [[unlikely]]
+    mark_unset(data, size, home);
   if (data == nullptr && size > 0) data = allocate_upstream(size, home);
   return detail::adopt(data, size, std::move(self), home, timeline);
 }

@@ -4,7 +4,7 @@ add_executable(cuspid_tests)
 cuspid_source_folders(folders)
 cuspid_sources(cuspid_tests ${folders})
 target_link_libraries(cuspid_tests PRIVATE cuspid cuspid_cuda_headers cuspid_dlpack GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
-target_include_directories(cuspid_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpu/src)
+target_include_directories(cuspid_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpu/src ${PROJECT_SOURCE_DIR}/cpu/include/abi)
 # The tests do little work themselves, and optimising them would double the build.
 target_compile_options(cuspid_tests PRIVATE -O0)
 

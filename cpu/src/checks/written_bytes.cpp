@@ -12,6 +12,11 @@ void WrittenBytes::mark(std::size_t offset, std::size_t count) {
   if (offset <= prefix_) prefix_ = offset + count;
 }
 
+void WrittenBytes::unmark(std::size_t offset, std::size_t count) {
+  std::memset(flags() + offset, 0, count);
+  prefix_ = std::min(prefix_, offset);
+}
+
 void WrittenBytes::copy(std::size_t offset, WrittenBytes& source, std::size_t source_offset,
                         std::size_t count) {
   if (source_offset + count <= source.prefix_) return mark(offset, count);

@@ -17,6 +17,7 @@ class WrittenBytes {
 
   [[nodiscard]] bool is_complete() const { return prefix_ == size_; }
   void mark(std::size_t offset, std::size_t count);
+  void unmark(std::size_t offset, std::size_t count);
   /// Gives a range the state of one in `source`, which may be this.
   void copy(std::size_t offset, WrittenBytes& source, std::size_t source_offset, std::size_t count);
 

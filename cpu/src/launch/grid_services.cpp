@@ -4,6 +4,7 @@
 
 #include "driver/lock.hpp"
 #include "launch/condition.hpp"
+#include "memory/pool.hpp"
 
 namespace cuspid::cpu::driver {
 namespace {
@@ -17,17 +18,32 @@ const void* damage_of(const Allocation* allocation) {
                                                                  : nullptr;
 }
 
+/// A graph's node grants access by itself, and its pool has no handle.
+bool is_out_of_reach(const Allocation* allocation, const Context& context) {
+  if (allocation == nullptr || allocation->origin.kind != MemoryKind::device ||
+      allocation->origin.device == context.device)
+    return false;
+  const std::shared_ptr<Pool>& pool = allocation->origin.pool;
+  return (!pool || find<Pool>(pool->handle()) != nullptr) &&
+         allocation->access_from(context) == CU_MEM_ACCESS_FLAGS_PROT_NONE;
+}
+
 }  // namespace
 
 std::string GridServices::describe_address(const void* address) {
   const std::scoped_lock lock(driver_mutex);
-  return driver::describe_address(as_address(address));
+  const Allocation* allocation = find_allocation(as_address(address));
+  const std::string place = driver::describe_address(as_address(address));
+  if (!is_out_of_reach(allocation, context_)) return place;
+  return text_of(place, " on device ", allocation->origin.device, ", to which device ", context_.device,
+                 " has no peer access");
 }
 
 std::optional<DeviceMemory> GridServices::find_memory(std::uintptr_t address) {
   const std::scoped_lock lock(driver_mutex);
   Allocation* allocation = find_allocation(address);
-  if (allocation == nullptr || !allocation->is_open()) return std::nullopt;
+  if (allocation == nullptr || !allocation->is_open() || is_out_of_reach(allocation, context_))
+    return std::nullopt;
   watched_.emplace_back(*allocation);
   return allocation->for_checks();
 }

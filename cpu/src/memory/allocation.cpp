@@ -96,6 +96,24 @@ DeviceMemory Allocation::for_checks() {
       {address_, size}, written_ && !written_->is_complete() ? written_->flags() : nullptr, scribbled_size};
 }
 
+void Allocation::mark_unset(CUdeviceptr start, std::size_t count) {
+  if (!written_ || !is_open_) return;
+  const std::size_t offset = start - address_, end = std::min(offset + count, size);
+  const std::size_t first_zero = std::clamp(scribbled_size, offset, end);
+  std::fill(pages_->data() + offset, pages_->data() + first_zero, scribble);
+  std::fill(pages_->data() + first_zero, pages_->data() + end, std::byte{0});
+  written_->unmark(offset, end - offset);
+}
+
+CUmemAccess_flags Allocation::access_from(const Context& context) const {
+  if (origin.pool) return origin.pool->access({.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = context.device});
+  if (origin.kind == MemoryKind::pinned && (origin.flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0)
+    return CU_MEM_ACCESS_FLAGS_PROT_READ;
+  const bool is_reachable = origin.kind != MemoryKind::device || origin.device == context.device ||
+                            (origin.context && context.peers.contains(origin.context->handle()));
+  return is_reachable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
+}
+
 void Allocation::close() {
   is_open_ = false;
   if (!pages_) return;

@@ -70,6 +70,10 @@ class Allocation final : public Object, public std::enable_shared_from_this<Allo
   /// Null if all of it counts as written, as does whatever the host can write.
   [[nodiscard]] WrittenBytes* written() { return written_ ? &*written_ : nullptr; }
   DeviceMemory for_checks();
+  /// Makes a part of it as good as new for the checks.
+  void mark_unset(CUdeviceptr start, std::size_t count);
+  /// What the kernels of `context` may do with it.
+  [[nodiscard]] CUmemAccess_flags access_from(const Context& context) const;
 
   const Origin origin;
   const std::size_t size;

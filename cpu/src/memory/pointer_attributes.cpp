@@ -14,17 +14,6 @@ const Allocation* visible_allocation(CUdeviceptr address) {
   return is_hidden ? nullptr : allocation;
 }
 
-CUmemAccess_flags current_access(const Allocation::Origin& origin) {
-  const Context& context = current_context();
-  if (origin.pool) return origin.pool->access({.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = context.device});
-  if (origin.kind == MemoryKind::pinned && (origin.flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0) {
-    return CU_MEM_ACCESS_FLAGS_PROT_READ;
-  }
-  const bool is_reachable = origin.kind != MemoryKind::device || origin.device == context.device ||
-                            (origin.context && context.peers.contains(origin.context->handle()));
-  return is_reachable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
-}
-
 /// `allocation` is null for an address that the driver does not know.
 void write_pointer_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr address,
                              const Allocation* allocation) {
@@ -50,7 +39,7 @@ void write_pointer_attribute(void* out, CUpointer_attribute attribute, CUdevicep
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return write(known ? allocation->size : 0);
     case CU_POINTER_ATTRIBUTE_MAPPED: return write(int{known && allocation->is_open()});
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-      return write(known ? current_access(origin) : CU_MEM_ACCESS_FLAGS_PROT_NONE);
+      return write(known ? allocation->access_from(current_context()) : CU_MEM_ACCESS_FLAGS_PROT_NONE);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
       return write(
           as_address(origin.pool && find<Pool>(origin.pool->handle()) ? origin.pool->handle() : nullptr));

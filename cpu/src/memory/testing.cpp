@@ -1,8 +1,9 @@
-// What tests need and a GPU cannot do: go on after a fault, and count what is alive.
+// What tests need and a GPU cannot do: go on after a fault, forget what was written, and count what is alive.
 
 #include "context/stream.hpp"
 #include "driver/entry.hpp"
 #include "driver/lock.hpp"
+#include "driver/settings.hpp"
 #include "memory/allocation.hpp"
 
 namespace cuspid::cpu::driver {
@@ -18,7 +19,33 @@ CUresult recover(const void* handle) {
   throw *std::exchange(context->fault, std::nullopt);
 }
 
+class UnsetTask final : public Task {
+ public:
+  UnsetTask(CUdeviceptr start, std::size_t size) : start_(start), size_(size) {}
+
+  [[nodiscard]] CUgraphNodeParams node_params() const override { return {.type = CU_GRAPH_NODE_TYPE_EMPTY}; }
+  void run(Context& /*context*/) const override {
+    if (Allocation* allocation = find_allocation(start_)) allocation->mark_unset(start_, size_);
+  }
+
+ private:
+  CUdeviceptr start_;
+  std::size_t size_;
+};
+
+void mark_unset(CUdeviceptr start, std::size_t size, CUstream stream) {
+  if (settings().checks) submit(stream_for_work(stream), std::make_shared<UnsetTask>(start, size));
+}
+
+constexpr char mark_unset_name[] = "cuspidCpuMarkUnset";
+
 }  // namespace
+
+/// For memory that a cache hands out again. A failure is left for the stream's next call to report.
+extern "C" [[gnu::visibility("default")]] void cuspidCpuMarkUnset(void* data, std::size_t size,
+                                                                  CUstream stream) {
+  checked_entry<mark_unset_name, &mark_unset, false>(as_address(data), size, stream);
+}
 
 /// Waits for a context's work and returns its fault, which the context then forgets.
 extern "C" [[gnu::visibility("default")]] CUresult cuspidCpuRecover(CUcontext context) {
