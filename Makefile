@@ -26,7 +26,7 @@ install = as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
 	if command -v dnf >/dev/null; then $$as_root dnf install -y $(1); \
 	else $$as_root apt-get update && $$as_root apt-get install -y $(2); fi
 
-.PHONY: build demo test bench fuzz sanitize coverage check-dist reference lint tidy format googletest
+.PHONY: build demo test bench fuzz sanitize coverage check-dist wheels test-wheels reference lint tidy format googletest
 
 build: $(BUILD)/build.ninja
 	$(BIN)/ninja -C $(BUILD) $(TARGETS)
@@ -88,6 +88,10 @@ coverage: $(VENV)/requirements-lint.txt
 WAYS ?= wheel sdist git
 check-dist:
 	tests/distribution/check.sh "$$($(PYTHON) -c 'import sys; print(sys._base_executable)')" $(WAYS)
+
+# packaging/Makefile has the options, such as ARCH=aarch64 and PYTHONS=3.12.
+wheels test-wheels: $(BUILD_TOOLS) $(VENV)/requirements-wheels.txt
+	$(MAKE) -f packaging/Makefile $@ CUDA_HEADERS=$(WHEELS)/include
 
 # With --quiet, MkDocs would let a broken link pass.
 reference: build $(VENV)/requirements-reference.txt $(VENV)/requirements-lint.txt

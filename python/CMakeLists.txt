@@ -25,7 +25,7 @@ if(NB_FREE_THREADED)
   set(nanobind nanobind-static-ft)
 endif()
 # The hot calls are made of small functions from many folders, and of nanobind's.
-set_target_properties(cuspid _core ${nanobind} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+set_target_properties(_core ${nanobind} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # Links to the Python sources make the build tree importable. A wheel gets them from scikit-build-core.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cuspid

@@ -9,3 +9,16 @@ stream = cuspid.core.Device().create_stream()
 total = cuspid.to_device(np.float32([1, 2]), stream=stream)
 accumulator.Accumulator(stream, total).add(total)
 assert cuspid.to_host(total, stream=stream).tolist() == [2, 4]
+
+
+def refusal(stream, values):
+    try:
+        accumulator.Accumulator(stream, total).add(values)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+# The extension throws the first, and the library throws the second through it.
+assert refusal(stream, cuspid.zeros(3, "f4")) == "ValueError: the buffers differ in size"
+stream.close()
+assert refusal(stream, total) == "RuntimeError: Stream has been closed"
