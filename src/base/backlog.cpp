@@ -20,8 +20,14 @@ OpenBacklogs& open_backlogs() {
 
 }  // namespace
 
+bool RunningCalls::any_bears_on(CUstream stream, bool is_independent) noexcept {
+  if (on_all_streams_ != 0 || on(stream, true) != 0 || on(stream, false) != 0) return true;
+  return !is_independent && std::ranges::any_of(slots_, [](const Slot& slot) { return slot.counts[0] != 0; });
+}
+
 void Backlog::open(std::shared_ptr<Backlog> backlog) {
   const std::scoped_lock lock(open_backlogs().mutex);
+  backlog->is_known_ = false;
   backlog->thread_ = std::this_thread::get_id();
   open_backlogs().list.push_back(std::move(backlog));
   open_count_ = open_backlogs().list.size();
@@ -55,7 +61,8 @@ void Backlog::submit_own_now() {
   for (const auto& backlog : *pause.paused_) backlog->check();
 }
 
-BacklogPause::BacklogPause(All /*all*/) {
+BacklogPause::BacklogPause(All /*all*/) : running_(&RunningCalls::on_all_streams()) {
+  ++*running_;
   if (Backlog::any_is_open()) pause_where([](const Backlog&) { return true; });
 }
 

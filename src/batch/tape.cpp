@@ -78,8 +78,8 @@ bool Tape::wants(const LaunchConfig& config) {
     rest_.store(rest - 1, std::memory_order_relaxed);
     return false;
   }
-  return !config.cluster && !config.is_cooperative && !config.attributes && config.grid.y <= tallest_grid &&
-         config.grid.z <= tallest_grid;
+  return is_known_to_all_calls() && !config.cluster && !config.is_cooperative && !config.attributes &&
+         config.grid.y <= tallest_grid && config.grid.z <= tallest_grid;
 }
 
 void Tape::note_launched(const Timeline* timeline, const Kernel& kernel, const CUlaunchConfig& config) {

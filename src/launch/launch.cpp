@@ -50,7 +50,7 @@ void launch_with(const Stream& stream, const LaunchConfig& config, const Kernel&
                  std::span<const Argument> arguments) {
   if (detail::Backlog::any_is_open() && defer_launch(stream, config, kernel, arguments)) [[unlikely]]
     return;
-  const detail::Enqueue enqueue(stream);
+  const detail::Enqueue enqueue(stream, detail::BacklogPause::ForKernel{});
   detail::PackedArguments packed(kernel.state(), stream, arguments);
   const detail::DriverConfig driver_config(config, kernel, stream);
   enqueue.run_with(detail::WorkKind::kernel, operands_of(kernel, packed), [&](const detail::Queue& queue) {

@@ -37,9 +37,10 @@ class Enqueue {
  public:
   [[gnu::always_inline]] explicit Enqueue(const Stream& stream)
       : scope_(stream), timeline_(scope_.timeline()) {}
-  /// For defer() alone.
-  Enqueue(const Stream& stream, StreamScope::KeepBacklog keep)
-      : scope_(stream, keep), timeline_(scope_.timeline()) {}
+  /// `tag` is BacklogPause::ForKernel, or StreamScope::KeepBacklog for defer() alone.
+  template <class Tag>
+  [[gnu::always_inline]] Enqueue(const Stream& stream, Tag tag)
+      : scope_(stream, tag), timeline_(scope_.timeline()) {}
 
   /// Null while the stream is capturing.
   [[nodiscard]] Timeline* timeline() const noexcept { return timeline_; }

@@ -58,10 +58,11 @@ class StreamScope {
  public:
   struct KeepBacklog {};
 
-  [[gnu::always_inline]] explicit StreamScope(const Stream& stream)
+  template <std::same_as<BacklogPause::ForKernel>... Tag>
+  [[gnu::always_inline]] explicit StreamScope(const Stream& stream, Tag... tag)
       : stream_(stream),
         handle_(handle_of(stream)),
-        pause_(handle_, stream.state().is_nonblocking),
+        pause_(handle_, stream.state().is_nonblocking, tag...),
         context_(stream.is_default() ? default_stream_context(stream.state()) : nullptr) {}
   /// For a caller that queues nothing.
   StreamScope(const Stream& stream, KeepBacklog /*tag*/)
