@@ -51,10 +51,6 @@ class CUSPID_API Graph : public Handle<Graph, detail::GraphState, CUgraphExec_st
   [[nodiscard]] unsigned id() const;
   /// What the Graph was instantiated from, or last updated from.
   [[nodiscard]] GraphDefinition definition() const;
-
-  /// For a garbage collector: visits the host functions that this handle alone keeps and that no launch may
-  /// still call. It neither blocks nor calls the driver.
-  void for_each_private_function(const std::function<void(const HostFunction&)>& visit) const;
 };
 
 }  // namespace cuspid

@@ -9,17 +9,6 @@
 
 namespace cuspid {
 
-struct detail::BuilderState {
-  Stream stream;
-  std::optional<GraphDefinition> body = {};  // The conditional body to fill, if it is one.
-  std::shared_ptr<Capture> capture = {};     // Null until building begins.
-  bool is_fork = false;
-
-  ~BuilderState() {
-    if (capture && !is_fork) capture->abandon();  // Forks may still share it.
-  }
-};
-
 namespace {
 
 detail::Capture& open_capture(const GraphBuilder& builder, const char* action) {

@@ -3,29 +3,12 @@
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
 #include "graph/driver_node.hpp"
-#include "graph/executable_operands.hpp"
+#include "graph/graph_state.hpp"
 #include "graph/host_function.hpp"
 #include "order/enqueue.hpp"
 #include "order/suspects.hpp"
 
 namespace cuspid {
-
-struct detail::GraphState {
-  GraphState(GraphDefinition source, bool is_for_device)
-      : operands(context_of(source), is_for_device),
-        original(GraphAccess::identity(source)),
-        definition(std::move(source)) {}
-  GraphState(const GraphState&) = delete;
-  GraphState& operator=(const GraphState&) = delete;
-  ~GraphState();
-
-  CUgraphExec handle = nullptr;
-  ExecutableOperands operands;
-  const std::weak_ptr<const void> original;
-  std::mutex mutex;
-  GraphDefinition definition;
-  Usage launches;  // Those made here; `is_exposed` says that there may be others.
-};
 
 namespace {
 
@@ -145,6 +128,7 @@ void check_launch(CUresult status) {
 detail::GraphState::~GraphState() {
   if (handle == nullptr || driver_is_gone()) return;
   const native::HostUnlocked unlocked;
+  leave_definition();
   operands.release(handle);
   CUSPID_CU_RELEASE(cuGraphExecDestroy, handle);
 }
@@ -178,7 +162,12 @@ void Graph::launch(const Stream& stream) const {
     visit(detail::Operand{.usage = &graph.launches});
     graph.operands.for_each([&](const detail::ExecutableOperands::Kept& kept) {
       if (kept.use.is_followed()) visit(kept.use);
-      if (kept.use.is_host_function) visit(detail::Operand{.usage = &detail::queued_callbacks()});
+      if (kept.use.is_host_function) {
+        visit(detail::Operand{.usage = &detail::queued_callbacks()});
+        // A GraphCensus cannot see the driver's share.
+        if (graph.operands.has_user_objects)
+          visit(detail::Operand{.owner = &kept.owner, .outlives_work = true});
+      }
       has_foreign_arrays |= kept.use.producer.library != nullptr;
     });
   };
@@ -201,23 +190,6 @@ void Graph::launch(const Stream& stream) const {
   for (const auto& [owner, use] : written) use.producer.library->note_write(owner);
 }
 
-void Graph::for_each_private_function(const std::function<void(const HostFunction&)>& visit) const {
-  if (share().use_count() != 1) return;
-  detail::GraphState& graph = state();
-  const std::unique_lock lock(graph.mutex, std::try_to_lock);
-  if (!lock || GraphAccess::identity(graph.definition).use_count() != 1 || graph.launches.is_exposed ||
-      !graph.launches.unfinished(nullptr).empty()) {
-    return;
-  }
-  graph.operands.for_each([&](const detail::ExecutableOperands::Kept& kept) {
-    if (!kept.use.is_host_function) return;
-    // One share is this Graph's, and one its definition's unless an update of the node brought it.
-    const bool is_in_definition = GraphAccess::record(graph.definition).holds_operand(kept.owner.get());
-    if (kept.owner.use_count() == (is_in_definition ? 2 : 1))
-      visit(*static_cast<const HostFunction*>(kept.owner.get()));
-  });
-}
-
 void Graph::upload(const Stream& stream) const {
   const detail::StreamScope scope(stream);
   CUSPID_CU(cuGraphUpload, state().handle, scope.handle());
@@ -237,6 +209,7 @@ void Graph::update(const GraphDefinition& source) const {
       detail::throw_status(status, concat("Graph update failed: ", explain(info.result)));
     detail::check(status, "cuGraphExecUpdate");
   });
+  graph.leave_definition();
   std::swap(graph.definition, replaced);
   graph.operands.replace_all(graph.handle, std::move(operands));
 }

@@ -49,4 +49,15 @@ class Capture {
   std::atomic<bool> is_open_ = false;
 };
 
+struct BuilderState {
+  Stream stream;
+  std::optional<GraphDefinition> body = {};  // The conditional body to fill, if it is one.
+  std::shared_ptr<Capture> capture = {};     // Null until building begins.
+  bool is_fork = false;
+
+  ~BuilderState() {
+    if (capture && !is_fork) capture->abandon();  // Forks may still share it.
+  }
+};
+
 }  // namespace cuspid::detail

@@ -73,6 +73,7 @@ void Operands::hold(CUgraph graph, const Operand& use) {
     return merge_use(known->second.held, use);
   }
   if (is_exempt_from_retention(operand.get())) return;
+  if (use.is_host_function) any_graph_had_host_function = true;
   auto made = std::make_unique<Retained>(operand, use.handle);
   CUuserObject object = nullptr;
   CUSPID_CU(cuUserObjectCreate, &object, made.get(), &Retained::destroy, 1,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <unordered_map>
 #include <vector>
 
@@ -32,6 +33,11 @@ class Operands {
   /// Empty if it is not held.
   [[nodiscard]] Owner find(const void* key) const;
 
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [_, entry] : entries_) visit(entry.held);
+  }
+
   /// Takes the user objects off the driver's graph, and adds the operands to `held`.
   void detach(CUgraph graph, std::vector<Operand>& held);
   void reattach(CUgraph graph) noexcept;
@@ -48,6 +54,8 @@ class Operands {
   };
   std::unordered_map<const void*, Entry> entries_;
 };
+
+inline constinit std::atomic<bool> any_graph_had_host_function = false;
 
 /// The state of the kernel or event with this handle, if any graph holds it.
 Owner operand_named(const void* handle);

@@ -12,13 +12,6 @@ bool GraphRecord::holds(const GraphRecord& inner) const {
   });
 }
 
-bool GraphRecord::holds_operand(const void* key) const {
-  const auto holds_it = [key](const auto& child) { return child->holds_operand(key); };
-  return operands.find(key) != nullptr || std::ranges::any_of(nodes, [&](const auto& node) {
-           return std::ranges::any_of(node.second->children, holds_it);
-         });
-}
-
 void GraphRecord::invalidate() {
   handle = nullptr;
   for (const auto& [_, node] : nodes) node->invalidate();

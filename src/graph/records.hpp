@@ -26,6 +26,7 @@ struct GraphTree {
   std::shared_ptr<GraphRecord> root;
   std::vector<FailedBody> failed_bodies;
   bool is_abandoned = false;  // A body has failed, so the driver can neither use nor destroy the graph.
+  std::atomic<bool> is_exposed = false;  // Other code may have its user objects.
 
   ~GraphTree() {
     if (owned != nullptr && !is_abandoned) CUSPID_CU_RELEASE(cuGraphDestroy, owned);
@@ -40,8 +41,6 @@ struct GraphRecord {
 
   /// Whether `inner` is nested in this graph, at any depth.
   [[nodiscard]] bool holds(const GraphRecord& inner) const;
-  /// Whether it or a graph nested in it keeps the operand that points at `key`.
-  [[nodiscard]] bool holds_operand(const void* key) const;
   /// Notes that the driver has destroyed the graph.
   void invalidate();
   /// Lets go of the operands of this graph and those nested in it.

@@ -10,6 +10,7 @@ const LazyArea graph_area("graph", [](nb::module_& m) {
   bind_graph_nodes(m);
   bind_executable_graph(m);
   bind_graph_builder(m);
+  collect_cycles_through_graphs();
 });
 
 constinit Imported builder_class(graph_home, "GraphBuilder");

@@ -24,10 +24,14 @@ HostFunction callback_argument(nb::handle fn, nb::handle user_data);
 void check_host_copy_record(nb::handle user_data);
 /// The Python callable inside `function`, or else None.
 nb::handle callable_of(const HostFunction& function);
-/// As that, but None if a copy of the function shares the reference.
-nb::handle sole_callable_of(const HostFunction& function);
+/// The Python object that `function` keeps, but None if a copy of the function shares the reference.
+nb::handle sole_reference_of(const HostFunction& function);
 /// The address of the C function inside `function`, or else null.
 const void* c_function_of(const HostFunction& function);
+
+/// For the classes that keep a graph's callbacks.
+nb::type_slots collectable_graph_slots();
+void collect_cycles_through_graphs();
 
 void bind_graph_builder(nb::module_& m);
 void bind_graph_definition(nb::module_& m);

@@ -143,7 +143,8 @@ void bind_graph_builder(nb::module_& m) {
     const BuilderObject* given = instance<BuilderObject>(object);
     return given != nullptr ? std::optional(given->builder.stream()) : std::nullopt;
   };
-  auto type = bind_class<BuilderObject>(m, graph_home, "GraphBuilder", nb::is_weak_referenceable(),
+  auto type = bind_class<BuilderObject>(m, graph_home, "GraphBuilder", collectable_graph_slots(),
+                                        nb::is_weak_referenceable(),
                                         "Records work as a graph. Pass it wherever a stream is taken.");
   bind_branching(type);
   type.def("__init__",

@@ -147,9 +147,11 @@ nb::handle callable_of(const HostFunction& function) {
   return python != nullptr ? owned_object(python->callable) : Py_None;
 }
 
-nb::handle sole_callable_of(const HostFunction& function) {
-  const auto* python = function.target<PythonCallback>();
-  return python != nullptr && python->callable.use_count() == 1 ? owned_object(python->callable) : Py_None;
+nb::handle sole_reference_of(const HostFunction& function) {
+  const Owner* reference = nullptr;
+  if (const auto* python = function.target<PythonCallback>()) reference = &python->callable;
+  if (const auto* ctypes = function.target<CtypesCallback>()) reference = &ctypes->function.owner;
+  return reference != nullptr && reference->use_count() == 1 ? owned_object(*reference) : Py_None;
 }
 
 const void* c_function_of(const HostFunction& function) {

@@ -1,5 +1,6 @@
 #include "bindings/handle.hpp"
 #include "common/fields.hpp"
+#include "cuspid/native/graph_census.hpp"
 #include "graph/node_object.hpp"
 #include "launch/arguments.hpp"
 
@@ -42,9 +43,9 @@ void debug_dot_print(const GraphDefinition& graph, nb::handle path, nb::handle o
 
 void bind_graph_definition(nb::module_& m) {
   bind_condition(m);
-  auto type =
-      bind_class<GraphDefinition>(m, graph_home, "GraphDefinition", nb::is_weak_referenceable(),
-                                  "Nodes of work and the order between them. It keeps alive what they use.");
+  auto type = bind_class<GraphDefinition>(
+      m, graph_home, "GraphDefinition", collectable_graph_slots(), nb::is_weak_referenceable(),
+      "Nodes of work and the order between them. It keeps alive what they use.");
   def_equality(type);
   def_node_factories(type);
   type.def(nb::init<>())
@@ -72,7 +73,10 @@ void bind_graph_definition(nb::module_& m) {
       .def_prop_ro("id", &GraphDefinition::id, "The number that the driver knows it by; needs driver 13.1.")
       .def_prop_ro("is_valid", &GraphDefinition::is_valid)
       .def_prop_ro("handle",
-                   [](const GraphDefinition& self) { return make_handle<"CUgraph">(address(self.native())); })
+                   [](const GraphDefinition& self) {
+                     native::GraphCensus::note_exposed(self);
+                     return make_handle<"CUgraph">(address(self.native()));
+                   })
       .def("_repr_svg_",
            [](const GraphDefinition& self) {
              return self.is_valid() ? std::optional(self.to_svg()) : std::nullopt;

@@ -11,21 +11,6 @@
 namespace cuspid::python {
 namespace {
 
-/// Lets an object whose graph calls one of its own methods be collected. The answer must not shrink during a
-/// collection, so a Graph that another thread is using shows nothing.
-int traverse_graph(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  if (!nb::inst_ready(self)) return 0;
-  const Graph& graph = *nb::inst_ptr<Graph>(self);
-  int status = 0;
-  if (Loan::exists(graph.share())) return 0;
-  graph.for_each_private_function([&](const HostFunction& function) {
-    if (const nb::handle callable = sole_callable_of(function); status == 0 && !callable.is_none())
-      status = visit(callable.ptr(), arg);
-  });
-  return status;
-}
-
 nb::object launch_graph_shortcut(const Call& call) {
   const Graph* self = instance<Graph>(call.self);
   const Stream* given = call.is(1) ? call.get<Stream>(0) : nullptr;
@@ -87,10 +72,8 @@ GraphOptions graph_options_argument(nb::handle options) {
 }
 
 void bind_executable_graph(nb::module_& m) {
-  static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(&traverse_graph)},
-                                      {0, nullptr}};
-  auto type = bind_class<Graph>(m, graph_home, "Graph", nb::type_slots(slots), nb::is_weak_referenceable(),
-                                "A graph that is ready to launch.");
+  auto type = bind_class<Graph>(m, graph_home, "Graph", collectable_graph_slots(),
+                                nb::is_weak_referenceable(), "A graph that is ready to launch.");
   forbid_construction(type, "Stream.capture, GraphBuilder.complete or GraphDefinition.instantiate");
   bind_node_access(type);
   type.def("launch", &enqueue_graph<&Graph::launch>, "stream"_a.none(), "Queue the whole graph.")

@@ -17,7 +17,8 @@ struct NodeOf : NodeObject {};
 
 template <FixedName Name, class Base = NodeObject>
 auto bind_node_class(nb::module_& m, const char* doc) {
-  return bind_class<NodeOf<Name>>(m, graph_home, Name.text, nb::handle(bound_type<Base>), doc);
+  return bind_class<NodeOf<Name>>(m, graph_home, Name.text, nb::handle(bound_type<Base>),
+                                  collectable_graph_slots(), doc);
 }
 
 PyTypeObject* conditional_class(const Work& work) {
@@ -127,9 +128,9 @@ std::string node_repr(const NodeObject& self) {
 
 void bind_base_node(nb::module_& m) {
   static constinit Imported node_type("cuspid.bindings.driver", "CUgraphNodeType");
-  auto type =
-      bind_class<NodeObject>(m, graph_home, "GraphNode", nb::is_weak_referenceable(),
-                             "One step of a GraphDefinition. Its methods add a node that waits for it.");
+  auto type = bind_class<NodeObject>(
+      m, graph_home, "GraphNode", collectable_graph_slots(), nb::is_weak_referenceable(),
+      "One step of a GraphDefinition. Its methods add a node that waits for it.");
   forbid_construction(type, "the methods of a GraphDefinition or of another node");
   def_node_factories(type);
   const auto def_edges = [&](const char* name, const char* set_class, const char* doc) {

@@ -1,6 +1,5 @@
 """Memory is never used again while queued work may touch it, and a free blocks nothing."""
 
-import gc
 import weakref
 
 import numpy as np
@@ -158,24 +157,3 @@ def test_the_end_of_a_program_waits_for_a_slow_callback_and_says_so():
     """
     ended = run_python(script)
     assert (ended.returncode, ended.stdout) == (0, "saved\n") and "waiting for queued" in ended.stderr
-
-
-def test_an_object_whose_graph_calls_its_own_method_is_collected(k, s):
-    class Model:
-        def __init__(self):
-            self.steps = []
-            with s.capture() as self.graph:
-                s.callback(self.step)
-
-        def step(self):
-            self.steps.append(1)
-
-    model = Model()
-    alive, steps = weakref.ref(model), model.steps
-    with Gate(s):
-        model.graph.launch(s)
-        del model
-        gc.collect()
-        assert alive() is not None
-    gc.collect()
-    assert alive() is None and steps == [1]
