@@ -200,7 +200,7 @@ RESULTS = _by_name(
         "Self": "__new__ __enter__ from_handle from_dlpack from_cuda_array_interface "
         "from_any_interface from_array_interface from_buffer from_gl_buffer from_gl_image begin_building "
         "end_building from_ipc_descriptor __copy__ __deepcopy__ Buffer.pin",
-        "Any": "owner exporting_obj __reduce__ item unordered Array.copy_to",
+        "Any": "owner exporting_obj __reduce__ item tolist unordered Array.copy_to",
         "str": "ObjectCode.name ObjectCode.log __repr__ get_info_log get_error_log get_process_name",
         "bool": "is_surface_load_store",
         "int": "num_channels num_levels element_bytes size_bytes",

@@ -17,10 +17,14 @@ __CUSPID_INLINE void begin_atomic(const void* address, size_t size, unsigned tra
   poll();
   if (reinterpret_cast<size_t>(address) % size != 0)
     fail(Failure::misaligned, "an atomic operation on %p needs an alignment of %zu bytes", address, size);
-  __CUSPID_CHECK(begin_atomic, address, size, traits | atomic_may_be_ignored, code);
+#if !defined(__CUDACC_DEBUG__)
+  traits |= atomic_may_be_ignored;
+#endif
+  __CUSPID_CHECK(begin_atomic, address, size, traits, code);
 }
 
-#if defined(__CUSPID_CHECKS)
+// Code for a debugger drops no call.
+#if defined(__CUSPID_CHECKS) && !defined(__CUDACC_DEBUG__)
 /// Tells the checks that the thread looks at an atomic's result. It is called pure, so that the compiler
 /// drops it if not.
 template <class T>

@@ -72,30 +72,29 @@ __CUSPID_WITH(scalbn, int, int) __CUSPID_WITH(scalbln, long, long)
   long long llabs(long long) noexcept;
 }
 
-// The checks do not see what the C library stores, so these do the storing. They are only ever inlined.
-#if defined(__CUSPID_CHECKS)
+// The checks do not see what the C library stores, so these do the storing. They are only ever inlined, which
+// Clang does only if they call the library by its other names.
 // clang-format off
-#define __CUSPID_STORING(name, T, Part, parameters, ...)                                               \
-  extern "C" T __cuspid_##name parameters noexcept __asm__(#name);                                     \
+#if defined(__CUSPID_CHECKS)
+#define __CUSPID_STORING(name, other_name, T, Part, parameters, ...)                                   \
+  extern "C" T __cuspid_##name parameters noexcept __asm__(other_name);                                \
   extern "C" { extern inline __attribute__((gnu_inline, always_inline)) T name parameters noexcept {   \
     Part own;                                                                                          \
     const T result = __cuspid_##name(__VA_ARGS__, &own);                                               \
     return *part = own, result;                                                                        \
   } }
-#define __CUSPID_STORING_ALL(T, f)                                                                     \
-  __CUSPID_STORING(frexp##f, T, int, (T x, int* part), x)                                              \
-  __CUSPID_STORING(modf##f, T, T, (T x, T* part), x)                                                   \
-  __CUSPID_STORING(remquo##f, T, int, (T x, T y, int* part), x, y)                                     \
+#define __CUSPID_STORING_ALL(T, f, width)                                                              \
+  __CUSPID_STORING(frexp##f, "frexp" width, T, int, (T x, int* part), x)                               \
+  __CUSPID_STORING(modf##f, "modf" width, T, T, (T x, T* part), x)                                     \
+  __CUSPID_STORING(remquo##f, "remquo" width, T, int, (T x, T y, int* part), x, y)                     \
   extern "C" { extern inline __attribute__((gnu_inline, always_inline)) void sincos##f(T x, T* sine, T* cosine) noexcept { \
     *sine = sin##f(x), *cosine = cos##f(x);                                                            \
   } }
-__CUSPID_STORING_ALL(double, ) __CUSPID_STORING_ALL(float, f)
-// clang-format on
+__CUSPID_STORING_ALL(double, , "f64") __CUSPID_STORING_ALL(float, f, "f32")
 #endif
 
-    inline double pow(double x, int n) {
-  return pow(x, static_cast<double>(n));
-}
+inline double pow(double x, int n) { return pow(x, static_cast<double>(n)); }
+// clang-format on
 inline float pow(float x, int n) { return pow(static_cast<double>(x), n); }
 inline double copysign(float x, double sign) { return copysign(static_cast<double>(x), sign); }
 inline double copysign(double x, float sign) { return copysign(x, static_cast<double>(sign)); }

@@ -131,7 +131,8 @@ std::vector<std::string> name_expressions_argument(nb::handle expressions) {
   if (nb::isinstance<nb::str>(expressions))
     throw TypeMismatch("name_expressions must be a sequence of str, not one str");
   std::vector<std::string> texts;
-  if (expressions.is_none() || (PyTuple_CheckExact(expressions.ptr()) && nb::len(expressions) == 0)) return texts;
+  if (expressions.is_none() || (PyTuple_CheckExact(expressions.ptr()) && nb::len(expressions) == 0))
+    return texts;
   for (const nb::handle expression : expressions)
     texts.push_back(text_argument(expression, "each of name_expressions"));
   return texts;

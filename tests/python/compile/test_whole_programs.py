@@ -223,7 +223,6 @@ def test_options_reach_nvcc_and_ptxas(host_code, tmp_path):
 
 
 @pytest.mark.nvidia_compiler
-@pytest.mark.nvidia_compiler
 @pytest.mark.parametrize(
     ("options", "macros", "present", "absent"),
     [
@@ -259,6 +258,7 @@ def test_the_options_that_nvcc_shares_with_nvrtc_show(host_code, options, macros
     assert [text for text in present + absent if text in outcome] == present
 
 
+@pytest.mark.nvidia_compiler
 def test_without_nvcc_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setenv("CUSPID_NVCC", "/no/nvcc")
     with pytest.raises(NVRTCError, match=r"pip install 'cuspid\[nvcc\]'"):

@@ -229,6 +229,40 @@ KERNEL(race_through_memcpy) {
   fresh[I] = tile[T];  // here
 }
 
+KERNEL(race_with_one_of_many_readers) {
+  __shared__ int value;
+  if (T == 0) value = 1;
+  __syncthreads();
+  if (T >= 32) return;
+  fresh[I] = value;  // here
+  const unsigned lanes = bug ? ~(1U << 7) : ~0U;
+  if (lanes >> T & 1) __syncwarp(lanes);
+  if (T == 0) value = x[I] + 2;  // here
+}
+
+KERNEL(race_on_a_volatile_sum) {
+  volatile int* sum = bug ? zero : zero + blockIdx.x;
+  if (T == 0) *sum += 1;  // here
+}
+
+KERNEL(race_of_volatile_stores) {
+  volatile int* found = zero;
+  *found = bug ? I + 1 : 1;  // here
+}
+
+KERNEL(race_of_a_volatile_result_without_a_fence) {
+  volatile int* parts = x;
+  if (T != 0) return;
+  parts[blockIdx.x] = -1;  // here
+  if (!bug) __threadfence();
+  if (atomicAdd(zero, 1) != gridDim.x - 1) return;
+  for (int i = 0; i < gridDim.x; ++i) fresh[i] = parts[i];  // here
+}
+
+KERNEL(race_through_a_function_of_the_library) {
+  frexpf(1 << T % 8, &fresh[bug ? 0 : I]);  // here
+}
+
 KERNEL(unset_shared_counter) {
   __shared__ int count;
   if (T == 0 && !bug) count = 0;
@@ -262,6 +296,10 @@ KERNEL(unset_sum) {
 KERNEL(unset_target_of_an_atomic) {
   atomicMax(bug ? fresh : zero, T);  // here
   atomicExch(&fresh[1], 1);
+}
+
+KERNEL(unset_result_of_an_exchange) {
+  x[I] = atomicExch(&(bug ? fresh : zero)[I], 1);  // here
 }
 
 struct Padded {
@@ -369,4 +407,25 @@ KERNEL(barrier_in_a_function_that_some_skip) {
   if (T >= 60) return;
   if (T < 32 || !bug) x[I] = count_of(T % 2);  // here
   fresh[I] = count_of(T % 3);                  // here
+}
+
+__device__ __noinline__ void meet() { __syncthreads(); }
+
+KERNEL(barrier_in_a_function_that_is_not_inlined) {
+  if (bug ? T < 32 : blockIdx.x < 2) {
+    meet();  // here
+    fresh[I] = 1;
+  } else {
+    meet();  // here
+  }
+}
+
+KERNEL(barrier_of_a_cooperative_group) {
+  const auto block = cooperative_groups::this_thread_block();
+  if (bug ? T < 32 : blockIdx.x < 2) {
+    block.sync();  // here
+    fresh[I] = 1;
+  } else {
+    block.sync();  // here
+  }
 }

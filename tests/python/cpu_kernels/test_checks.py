@@ -101,8 +101,9 @@ def test_the_bug_is_found_with_its_threads_and_lines(device, code, name):
 
 @pytest.mark.cpu_device
 def test_code_for_a_debugger_is_checked_too(device):
-    # Nothing is inlined there, so the two calls of one function cannot be told apart.
-    assert misjudged(compile_bugs(debug=True)) == ["barrier_in_a_function_that_some_skip"]
+    # There the checks cannot tell whether the result of an atomic is used.
+    missed = ["race_of_a_volatile_result_without_a_fence", "unset_result_of_an_exchange"]
+    assert misjudged(compile_bugs(debug=True)) == missed
 
 
 def in_child(script, **environment):

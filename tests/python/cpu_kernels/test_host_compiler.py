@@ -125,7 +125,7 @@ def test_loading_and_unloading_leaves_nothing_behind(code, stream):
     assert np.all(np.subtract(held_after(2), held_after(50)) >= -5)  # The latest may still be in use.
 
 
-@pytest.mark.parametrize(("position", "words"), [(8, "format 253"), (30, "damaged"), (-100, "damaged")])
+@pytest.mark.parametrize(("position", "words"), [(8, "has format 25"), (30, "damaged"), (-100, "damaged")])
 def test_a_changed_image_is_refused(code, device, position, words):
     image = bytearray(code.code)
     image[position] ^= 0xFF

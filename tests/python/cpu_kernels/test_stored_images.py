@@ -11,7 +11,7 @@ from support import core, download, upload
 
 pytestmark = pytest.mark.cpu_device
 
-# The source of format_1.x86_64.xz, which must never be made again.
+# The source of the files format_*.xz, which must never be made again.
 SOURCE = """
 __device__ int offset = 100;
 extern "C" __global__ void mirror(int* x, float scale) {
@@ -24,8 +24,9 @@ extern "C" __global__ void mirror(int* x, float scale) {
 """
 
 
-def test_an_image_of_format_1_runs(stream):
-    stored = Path(__file__).with_name(f"format_1.{platform.machine()}.xz")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_image_of_an_earlier_format_runs(stream, version):
+    stored = Path(__file__).with_name(f"format_{version}.{platform.machine()}.xz")
     if not stored.exists():
         pytest.skip("needs x86-64")
     kernel = core.ObjectCode.from_cubin(lzma.decompress(stored.read_bytes())).get_kernel("mirror")

@@ -173,11 +173,12 @@ def test_a_model_that_holds_kernels_can_be_copied(received):
     assert received(restored["code"].get_kernel("weigh"), "f4", (3, 0.5)) == 3.5
 
 
-def test_a_pickled_kernel_runs_in_another_process(device):
+def test_a_pickled_kernel_runs_in_another_process(device, tmp_path):
+    (tmp_path / "kernel").write_bytes(pickle.dumps(compiled(WEIGH).get_kernel("weigh")))
     script = f"""
         import pickle, cuspid
         out = cuspid.zeros(1, "f4")
-        pickle.loads({pickle.dumps(compiled(WEIGH).get_kernel("weigh"))!r})((3, 0.5), out, grid=1, block=1)
+        pickle.load(open({str(tmp_path / "kernel")!r}, "rb"))((3, 0.5), out, grid=1, block=1)
         print(cuspid.to_host(out))
     """
     assert output_of(script) == "[1.5]"

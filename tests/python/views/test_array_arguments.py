@@ -116,8 +116,8 @@ def test_arrays_views_and_pinned_numpy_arrays_are_arguments(twice, stream):
     assert result.tolist() == [0, 2, 4, 6]
 
 
-def test_a_call_in_another_form_says_what_is_wanted(twice):
-    x = cuspid.zeros(1, "f")
+def test_a_call_in_another_form_says_what_is_wanted(device):
+    twice, x = compiled(SOURCE, "twice", "take").get_kernel("twice"), cuspid.zeros(1, "f")
     with pytest.raises(TypeError, match="needs grid= and block="):
         twice((1,), (1,), (x,))
     with pytest.raises(TypeError, match="has no option 'n'; its arguments go by position"):
