@@ -22,7 +22,7 @@ def arguments(count: int) -> str:
 
 
 class Launcher:
-    """What a launch needs, made by cuspid.core or cuda.core. All cases queue on the same stream."""
+    """What a launch needs, made by cuspid.core or cuda.core."""
 
     def __init__(self, core: ModuleType, stream_handle: int) -> None:
         device = core.Device()
@@ -33,16 +33,15 @@ class Launcher:
         self.buffer = device.allocate(1024, stream=self.stream)
 
     def case(self, call: str, count: int, **names: Any) -> Burst:
-        return statement(
-            call,
-            launch=self.core.launch,
-            LaunchConfig=self.core.LaunchConfig,
-            stream=self.stream,
-            config=self.core.LaunchConfig(grid=1, block=32),
-            kernel=self.code.get_kernel(f"take_{count}"),
-            x=self.buffer,
-            **names,
-        )
+        usual = {
+            "launch": self.core.launch,
+            "LaunchConfig": self.core.LaunchConfig,
+            "stream": self.stream,
+            "config": self.core.LaunchConfig(grid=1, block=32),
+            "kernel": self.code.get_kernel(f"take_{count}"),
+            "x": self.buffer,
+        }
+        return statement(call, **usual | names)
 
     def native_case(self, language: str, count: int) -> Burst:
         kernel = self.code.get_kernel(f"take_{count}")
@@ -68,6 +67,10 @@ def run(report: Report) -> None:
     ours = Launcher(cuspid.core, int(stream.handle))
     reference = (core := peer("cuda.core")) and Launcher(core, int(stream.handle))
 
+    # Nobody has this stream's handle, so cuspid need not ask the driver whether it is being captured.
+    private = device.create_stream()
+    alone = {"stream": private, "x": device.allocate(1024, stream=private)}
+
     for count, limit in ((0, 1.08), (4, 1.08), (16, 1.14)):
         call = f"launch(stream, config, kernel, {arguments(count)})"
         report.compare(
@@ -75,15 +78,17 @@ def run(report: Report) -> None:
             {
                 "C": ours.native_case("c", count),
                 "C++": ours.native_case("cpp", count),
-                "Python": ours.case(call, count, a=2.0, n=0),
-                "with NumPy scalars": ours.case(call, count, **NUMPY_SCALARS) if count else None,
+                "Python": ours.case(call, count, a=2.0, n=0, **alone),
+                "with the handle shared": ours.case(call, count, a=2.0, n=0),
+                "with NumPy scalars": ours.case(call, count, **NUMPY_SCALARS, **alone) if count else None,
                 "cuda.core": reference and reference.case(call, count, **NUMPY_SCALARS),
                 "CuPy": cupy_case(count, stream),
             },
             Target("C++", 1.03),
             Target("Python", limit),
+            Target("with the handle shared", limit),
             Target("with NumPy scalars", limit),
-            settle=stream.sync,
+            settle=device.sync,
         )
 
     call = "launch(stream, LaunchConfig(grid=1, block=32), kernel, {}, x, x, {})"
