@@ -26,7 +26,7 @@ install = as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
 	if command -v dnf >/dev/null; then $$as_root dnf install -y $(1); \
 	else $$as_root apt-get update && $$as_root apt-get install -y $(2); fi
 
-.PHONY: build demo test bench fuzz sanitize coverage check-dist wheels test-wheels reference lint tidy format googletest
+.PHONY: build demo test bench fuzz sanitize sanitize-python coverage check-dist wheels test-wheels reference lint tidy portable format googletest
 
 build: $(BUILD)/build.ninja
 	$(BIN)/ninja -C $(BUILD) $(TARGETS)
@@ -61,6 +61,17 @@ sanitize-%: $(VENV)/requirements-dev.txt googletest
 	$(BIN)/ninja -C build/$(subst $(comma),-,$@) cuspid_cpu cuspid_tests
 	CUSPID_CPU_NVRTC=0 $(WITH_WHEELS) ctest --test-dir build/$(subst $(comma),-,$@) --verbose -R cpu_device
 comma := ,
+
+# Needs micromamba. The sanitizer must be loaded first, but not into the compilers that the tests start.
+sanitize-python: FREE = build/free-threaded
+sanitize-python:
+	test -d $(FREE)/python || micromamba create -qy --override-channels -c conda-forge -p $(abspath $(FREE))/python \
+		python-freethreading=3.14
+	$(MAKE) build PYTHON=$(FREE)/python/bin/python VENV=$(FREE)/venv BUILD=$(FREE) BUILD_TYPE=None TESTS=OFF \
+		TARGETS=bindings CMAKE_OPTIONS=-DCUSPID_SANITIZE=thread
+	CUSPID_DEVICE=cpu CUSPID_CPU_NVRTC=0 PYTHONPATH=$(FREE)/site LD_PRELOAD=$$($(CXX) -print-file-name=libtsan.so) \
+		$(FREE)/venv/bin/python -c 'import os, sys, pytest; del os.environ["LD_PRELOAD"]; sys.exit(pytest.main())' \
+		-qs tests/python/core/test_threads.py -k what_others_close
 
 # Needs clang. What a fuzzer has learned stays in its folder for the next run.
 FUZZ_SECONDS ?= 60
@@ -110,6 +121,13 @@ tidy: build $(VENV)/requirements-lint.txt
 	{ grep -rlE -m1 --include='*.cpp' '^#include "[^"]*\.cpp"' $(BUILD); ls examples/*.cpp; } | \
 		xargs -n1 -P$$(nproc) clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)
 
+# A port to Windows should need src/os alone.
+portable: $(BUILD)/build.ninja
+	@command -v $(MINGW) >/dev/null || { $(call install,mingw64-gcc-c++,g++-mingw-w64-x86-64-posix); }
+	ls $(BUILD)/src/cuspid_*.cpp | grep -v cuspid_os.cpp | xargs -n1 -P$$(nproc) \
+		$(MINGW) -std=c++20 -fsyntax-only -w -Iinclude -Isrc -isystem $(WHEELS)/include
+MINGW = x86_64-w64-mingw32-g++$(if $(shell command -v dnf),,-posix)
+
 format: $(VENV)/requirements-lint.txt
 	$(CPP_FILES) | xargs clang-format -i
 	ruff check --fix-only -q . && ruff format -q .
@@ -121,7 +139,7 @@ googletest:
 
 $(BUILD)/build.ninja: | $(BUILD_TOOLS) $(if $(filter ON,$(TESTS)),googletest)
 	$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DCUSPID_TESTS=$(TESTS) \
-		-DPython_EXECUTABLE=$(BIN)/python
+		-DPython_EXECUTABLE=$(BIN)/python $(CMAKE_OPTIONS)
 
 $(VENV)/cuda12 $(VENV)/clients: $(VENV)/%: requirements-%.txt | $(VENV)/bin/python
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --no-compile --target $@ -r $<

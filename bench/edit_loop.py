@@ -3,6 +3,8 @@
 import itertools
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import cuspid
-from bench.harness import ON_CPU_DEVICE, Report, Target, peer, statement
+from bench.harness import ON_CPU_DEVICE, Burst, Report, Target, peer, statement
 from cuspid.core.utils import FileStreamProgramCache
 
 SMALL = 'extern "C" __global__ void scale(float* x) { x[threadIdx.x] *= %d; }'
@@ -22,6 +24,13 @@ extern "C" __global__ void sum(const float* x, float* total) {
   const float result = Reduce(storage).Sum(x[threadIdx.x]);
   if (threadIdx.x == 0) *total = result * %d;
 }
+"""
+TIMED_COMPILE = """
+import sys, time
+from cuspid import compile
+start = time.perf_counter_ns()
+compile(sys.argv[1], arch="sm_90", cache=bool(sys.argv[2]))
+print(time.perf_counter_ns() - start)
 """
 C_HEADERS = "".join(
     f"#include <{name}.h>\n" for name in ["assert", "float", "limits", "math", "stdint", "stdio"]
@@ -51,15 +60,31 @@ def milliseconds(compile_one: Callable[[str], object], count: int) -> float:
 
 
 def edited_source(report: Report) -> None:
-    def ours(source: str, cache: bool = True) -> object:
-        return cuspid.compile(source, arch="sm_90", cache=cache)
+    def ours(source: str) -> object:
+        return cuspid.compile(source, arch="sm_90")
 
-    values = {"no cache": milliseconds(lambda source: ours(source, cache=False), 2)}
-    values |= {"first": milliseconds(ours, 1), "second": milliseconds(ours, 1), "edit": milliseconds(ours, 5)}
+    ours(CUB % next(numbers))
+    values = {"second": milliseconds(ours, 1), "edit": milliseconds(ours, 5)}
     if cupy := peer("cupy"):
         values["CuPy"] = milliseconds(lambda source: cupy.RawKernel(source, "sum").compile(), 3)
-    targets = Target("edit", 0.2, "CuPy"), Target("first", 1.05, "no cache")
-    report.record("compile a CUB kernel after an edit", values, *targets, unit="ms")
+    report.record("compile a CUB kernel after an edit", values, Target("edit", 0.2, "CuPy"), unit="ms")
+
+
+def first_compile(report: Report) -> None:
+    """Each is in a new process with an empty cache."""
+
+    def case(cache: bool) -> Burst:
+        def burst(_calls: int) -> float:
+            command = [sys.executable, "-c", TIMED_COMPILE, CUB % next(numbers), "1" * cache]
+            with tempfile.TemporaryDirectory() as folder:
+                return float(subprocess.check_output(command, env=os.environ | {"CUSPID_CACHE_DIR": folder}))
+
+        return burst
+
+    cases = {"no cache": case(False), "first": case(True)}
+    report.compare(
+        "first compile of a CUB kernel", cases, Target("first", 1.05, "no cache"), calls=1, bursts=5
+    )
 
 
 def standard_headers(report: Report) -> None:
@@ -100,4 +125,5 @@ def run(report: Report) -> None:
         if not ON_CPU_DEVICE:
             standard_headers(report)
             if not report.quick:
+                first_compile(report)
                 edited_source(report)

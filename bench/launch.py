@@ -43,9 +43,11 @@ class Launcher:
         }
         return statement(call, **usual | names)
 
-    def native_case(self, language: str, count: int) -> Burst:
+    def native_case(self, language: str, count: int, variant: str = "") -> Burst:
         kernel = self.code.get_kernel(f"take_{count}")
-        return native(f"{language}_launch_{count}", self.stream.handle, kernel.handle, self.buffer.handle)
+        return native(
+            f"{language}_launch_{count}{variant}", self.stream.handle, kernel.handle, self.buffer.handle
+        )
 
 
 def cupy_case(count: int, stream: cuspid.core.Stream) -> Burst | None:

@@ -36,7 +36,14 @@ def compare_launches(report: Report) -> None:
             compare(
                 "launch, two torch tensors", own, tensor, Target("Python", 1.25), Triton=triton_case(tensor)
             )
-        compare("two torch tensors, on another stream than torch's", own, tensor, Target("Python", 1.55))
+        ordered = {"C with both waits": own.native_case("c", 4, "_in_order")}
+        compare(
+            "two torch tensors, on another stream than torch's",
+            own,
+            tensor,
+            Target("Python", 1.55),
+            **ordered,
+        )
     if cupy := peer("cupy"):
         array = cupy.zeros(256, "f4")
         with cupy.cuda.Stream.from_external(stream):

@@ -1,10 +1,11 @@
 """Plans the call of each function: finds a rule for every parameter, or fails."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from bindgen.entries import BoundFunction, Spec
+from bindgen.library import Library
 from bindgen.model import (
     CType,
     Function,
@@ -91,6 +92,14 @@ class Site:
 Rule = Callable[[Site], Spec]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Table(Library):
+    """A library with the rules for its functions."""
+
+    # By function, without its prefix, and by parameter. A later row overrides an earlier one.
+    rules: Mapping[str, Mapping[str, Rule]]
+
+
 @dataclass(frozen=True)
 class ArgumentNamed:
     """For a recipe: the Python argument, which may come later in the signature."""
@@ -119,7 +128,8 @@ def _with_positions(spec: object, call: Call) -> object:
 
 
 class Planner:
-    def __init__(self, values: Values, headers: Headers, default: Rule) -> None:
+    def __init__(self, table: Table, values: Values, headers: Headers, default: Rule) -> None:
+        self.table = table
         self.values = values
         self.headers = headers
         self.default = default
@@ -127,10 +137,9 @@ class Planner:
 
     def rules_for(self, function: Function) -> dict[str, Rule]:
         """By parameter. The name "" is for a step that has no parameter."""
-        library = self.values.library
         found = {}
-        for functions, row in library.rules.items():
-            if re.fullmatch(functions, library.short_name(function.name)):
+        for functions, row in self.table.rules.items():
+            if re.fullmatch(functions, self.table.short_name(function.name)):
                 for pattern, rule in row.items():
                     for name in ("", *(parameter.name for parameter in function.parameters)):
                         if re.fullmatch(pattern, name):

@@ -1,15 +1,9 @@
 """What the generator needs to know about one of NVIDIA's libraries beyond its headers."""
 
-from __future__ import annotations
-
 import keyword
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from bindgen.calls import Rule
 
 NOTHING = "(?!)"
 
@@ -29,8 +23,6 @@ class Library:
     own_headers: str  # The files whose declarations are bound.
     prefix: str  # Of the names of functions and types.
     status: str  # The type that its functions return.
-    # Rules by function, without its prefix, and by parameter. A later row overrides an earlier one.
-    rules: Mapping[str, Mapping[str, Rule]]
     # If so, it has exceptions and snake_case names, and its handles are ints. Otherwise status tuples.
     raises: bool = False
     interop_headers: tuple[str, ...] = ()  # From bindgen/interop, for headers that expect them included.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bindgen.calls import Planner
+from bindgen.calls import Planner, Table
 from bindgen.classes import raising_classes, status_classes, uncovered_fields
 from bindgen.entries import Entry
 from bindgen.library import Library
@@ -19,10 +19,10 @@ class Module:
     used_rows: set[tuple[str, str]]
 
 
-def bind(library: Library, headers: Headers) -> Module:
+def bind(library: Table, headers: Headers) -> Module:
     """Raises Uncovered with every function and field that lacks a rule."""
     values = Values(library, headers)
-    planner = Planner(values, headers, by_default)
+    planner = Planner(library, values, headers, by_default)
     problems = list(uncovered_fields(values, headers))
     functions = []
     for function in headers.functions:

@@ -7,8 +7,8 @@ cuspid_source_folders(folders)
 list(FILTER folders INCLUDE REGEX "^src/")
 cuspid_sources(cuspid_cpu ${folders})
 # Of the library it shares only the way to run a compiler.
-target_sources(cuspid_cpu PRIVATE ../src/os/scratch_folder.cpp ../src/os/subprocess.cpp)
-target_include_directories(cuspid_cpu PRIVATE src ../src)
+target_sources(cuspid_cpu PRIVATE ../src/os/descriptor.cpp ../src/os/scratch_folder.cpp ../src/os/subprocess.cpp)
+target_include_directories(cuspid_cpu PRIVATE src ../src ../include)
 # The checks run at every access of every kernel, so they are optimised in any build.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/cuspid_cpu_src_checks.cpp PROPERTIES COMPILE_OPTIONS -O2)
 include(EmbedHeaders.cmake)

@@ -1,8 +1,8 @@
 # The library hides its parsers, so they are compiled again here. With CUSPID_FUZZ and clang, each property
 # of properties.hpp becomes a libFuzzer program.
 
-set(parsers cache/entry_format cache/include_scan cache/sha256 compile/declarations compile/image
-  base/data_type signature/debug_types signature/dwarf signature/kernel_scan signature/library_types
+set(parsers cache/entry_format cache/include_scan cache/sha256 image/declarations image/image
+  base/data_type os/demangle os/memory signature/debug_types signature/dwarf signature/kernel_scan signature/library_types
   signature/signature_text signature/spelling signature/type signature/type_table)
 list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
 add_library(cuspid_parsers OBJECT EXCLUDE_FROM_ALL ${parsers})

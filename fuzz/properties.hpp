@@ -7,8 +7,8 @@
 
 #include "cache/entry_format.hpp"
 #include "cache/include_scan.hpp"
-#include "compile/declarations.hpp"
-#include "compile/image.hpp"
+#include "image/declarations.hpp"
+#include "image/image.hpp"
 #include "signature/debug_types.hpp"
 #include "signature/kernel_scan.hpp"
 #include "signature/type_table.hpp"

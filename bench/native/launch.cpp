@@ -1,5 +1,6 @@
 #include "cuspid/launch.hpp"
 
+#include "cuspid/event.hpp"
 #include "native/case.hpp"
 
 namespace cuspid::bench {
@@ -39,6 +40,31 @@ BENCH_CASE(cpp_launch_0) { return launch_from_cpp(calls, operands); }
 BENCH_CASE(c_launch_4) {
   void* x = operands.get<void*>(2);
   return launch_from_c(calls, operands, 2.0F, x, x, 0);
+}
+
+// The least that keeps the launch in order with the default stream, both ways.
+BENCH_CASE(c_launch_4_in_order) {
+  BENCH_DRIVER(cuEventRecord, 2000);
+  BENCH_DRIVER(cuStreamWaitEvent, 3020);
+  BENCH_DRIVER(cuKernelGetFunction, 12000);
+  BENCH_DRIVER(cuLaunchKernel, 4000);
+  const auto stream = operands.get<CUstream>(0);
+  const Event event(Stream::legacy_default().context());
+  const auto link = [handle = event.native()](CUstream earlier, CUstream later) {
+    check(cuEventRecord_(handle, earlier));
+    check(cuStreamWaitEvent_(later, handle, 0));
+  };
+  CUfunction function = nullptr;
+  check(cuKernelGetFunction_(&function, operands.get<CUkernel>(1)));
+  float a = 2;
+  void* x = operands.get<void*>(2);
+  int n = 0;
+  void* pointers[] = {&a, static_cast<void*>(&x), static_cast<void*>(&x), &n};
+  return repeat(calls, [&] {
+    link(nullptr, stream);
+    check(cuLaunchKernel_(function, 1, 1, 1, 32, 1, 1, 0, stream, pointers, nullptr));
+    link(stream, nullptr);
+  });
 }
 
 BENCH_CASE(cpp_launch_4) {

@@ -1,9 +1,9 @@
 """NVRTC, libnvvm, nvJitLink and nvFatbin."""
 
-from bindgen.library import Library
+from bindgen.calls import Table
 from bindgen.rules import address, array, caller_buffer, handle_cell, memory, out, recipe, scalar
 
-NVRTC = Library(
+NVRTC = Table(
     module="nvrtc",
     headers=("nvrtc.h",),
     own_headers="nvrtc.h",
@@ -28,7 +28,7 @@ NVRTC = Library(
     cython_spellings={"nvrtc(Create|Compile)Program": (r"\*const \*", "**")},
 )
 
-NVVM = Library(
+NVVM = Table(
     module="nvvm",
     headers=("nvvm.h",),
     own_headers="nvvm.h",
@@ -44,7 +44,7 @@ NVVM = Library(
     member_prefix="NVVM_",
 )
 
-NVJITLINK = Library(
+NVJITLINK = Table(
     module="nvjitlink",
     headers=("nvJitLink.h",),
     own_headers="nvJitLink.h",
@@ -60,7 +60,7 @@ NVJITLINK = Library(
     member_prefix="NVJITLINK_(INPUT_)?",
 )
 
-NVFATBIN = Library(
+NVFATBIN = Table(
     module="nvfatbin",
     headers=("nvFatbin.h",),
     own_headers="nvFatbin.h",

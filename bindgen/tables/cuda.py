@@ -1,7 +1,6 @@
 """The driver and the runtime. They mirror each other, so one table serves both."""
 
-from bindgen.calls import Rule
-from bindgen.library import Library
+from bindgen.calls import Rule, Table
 from bindgen.rules import (
     address,
     array,
@@ -281,7 +280,7 @@ FIELD_COUNTS = {
 }
 RENAMED = {"bytes": "numbytes", "format": "pformat", "input": "input_", "len": "length", "type": "typename"}
 
-DRIVER = Library(
+DRIVER = Table(
     module="driver",
     headers=(
         *("cuda.h", "cudaProfiler.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h"),
@@ -308,7 +307,7 @@ DRIVER = Library(
 
 _CYTHON = "__pyx_t_4cuda_8bindings_9cyruntime_"
 
-RUNTIME = Library(
+RUNTIME = Table(
     module="runtime",
     headers=(
         *("cuda_runtime_api.h", "library_types.h", "cuda_profiler_api.h"),

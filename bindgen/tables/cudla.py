@@ -1,6 +1,7 @@
 """cuDLA. NVIDIA publishes its header for Arm alone, so bindgen/optional has its module."""
 
-from bindgen.library import Library, snake_case
+from bindgen.calls import Table
+from bindgen.library import snake_case
 from bindgen.rules import address, items_in_memory, memory, out_address, struct
 
 _ERRORS = """InvalidParam OutOfResources CreationFailed InvalidAddress Os Cuda Umd InvalidDevice
@@ -9,7 +10,7 @@ _ERRORS = """InvalidParam OutOfResources CreationFailed InvalidAddress Os Cuda U
     DlaErrTaskStatusMismatch DlaErrEngineTimeout DlaErrDataMismatch Unknown"""
 _STATUSES = ["Success", *(f"Error{name}" for name in _ERRORS.split())]
 
-CUDLA = Library(
+CUDLA = Table(
     module="cudla",
     headers=("cudla.h",),
     own_headers="cudla.h",

@@ -1,6 +1,6 @@
 """cuFile. Its structs and the cells of its asynchronous calls are passed as addresses."""
 
-from bindgen.library import Library
+from bindgen.calls import Table
 from bindgen.rules import (
     address,
     by_default,
@@ -13,7 +13,7 @@ from bindgen.rules import (
     recipe,
 )
 
-CUFILE = Library(
+CUFILE = Table(
     module="cufile",
     headers=("cufile.h",),
     own_headers="cufile.h",

@@ -1,7 +1,6 @@
 """NVML. Its getters hide the size of their buffers and the version of their structs."""
 
-from bindgen.calls import Rule
-from bindgen.library import Library
+from bindgen.calls import Rule, Table
 from bindgen.rules import (
     fixed,
     length_of,
@@ -224,7 +223,7 @@ MACRO_ENUMS = {
     "VgpuVirtualizationCapMigration": "NVML_VGPU_VIRTUALIZATION_CAP_MIGRATION_(.*)",
 }
 
-NVML = Library(
+NVML = Table(
     module="nvml",
     headers=("nvml.h",),
     own_headers="nvml.h",

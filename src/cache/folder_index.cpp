@@ -17,7 +17,7 @@ std::string in_lower_case(std::string_view name) {
 std::vector<std::string> FolderIndex::candidates(const std::string& name) {
   if (name.starts_with('/')) return {name};
   std::vector<std::string> paths;
-  for (const std::size_t index : holders(name)) paths.push_back(folders_[index] / name);
+  for (const std::size_t index : holders(name)) paths.push_back((folders_[index] / name).string());
   return paths;
 }
 
@@ -45,7 +45,7 @@ const FolderIndex::Listing& FolderIndex::listing(std::string_view subfolder) {
   }
   for (const std::size_t index : made.all) {
     const std::filesystem::path folder = folders_[index] / subfolder / ".";
-    if (const auto status = seen_.look_at(folder); !status || !status->is_directory) continue;
+    if (const auto status = seen_.look_at(folder.string()); !status || !status->is_directory) continue;
     const auto entries = os::folder_entries(folder);
     if (!entries) made.unreadable.push_back(index);
     for (const std::string& entry : entries.value_or(std::vector<std::string>())) {

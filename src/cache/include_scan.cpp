@@ -4,6 +4,8 @@
 #include <cstring>
 #include <initializer_list>
 
+#include "os/memory.hpp"
+
 namespace cuspid::detail {
 namespace {
 
@@ -77,13 +79,13 @@ void read_header_name(std::string_view text, IncludeScan& scan) {
   scan.includes.push_back({std::string(text.substr(1, end - 1)), is_quoted});
 }
 
-/// The words that may matter, in order. memmem finds them many times faster than a look at every word.
+/// The words that may matter, in order. A search finds them many times faster than a look at every word.
 std::vector<std::string_view> words_of_interest(std::string_view text) {
   std::vector<std::string_view> words;
   const char* const limit = text.data() + text.size();
   for (const std::string_view part : {"include", "import", "embed", "__DATE__", "__TIME"}) {
     for (const char* end = text.data(); end != limit;) {
-      const auto* start = static_cast<const char*>(memmem(end, limit - end, part.data(), part.size()));
+      const auto* start = os::find_bytes({end, limit}, part);
       if (start == nullptr) break;
       end = std::find_if_not(start, limit, is_word_character);
       while (start != text.data() && is_word_character(start[-1])) --start;

@@ -120,7 +120,7 @@ std::shared_ptr<const InstalledHeaders> installed_headers(const std::vector<fs::
   static auto& lists = *new Lists;  // Threads may compile during exit.
 
   std::string key = "header list 2";
-  for (const fs::path& folder : folders) put_field(key, folder.native());
+  for (const fs::path& folder : folders) put_field(key, folder.string());
   put_field(key, "");
   for (const std::string& name : names) put_field(key, name);
 

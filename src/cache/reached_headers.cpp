@@ -81,7 +81,7 @@ class HeaderWalk {
   }
 
   void follow(const Include& include, const fs::path& includer_folder) {
-    if (!followed_.emplace(include.name, include.is_quoted ? includer_folder.native() : "<>").second) return;
+    if (!followed_.emplace(include.name, include.is_quoted ? includer_folder.string() : "<>").second) return;
     fs::path first = include.is_quoted ? add_file(includer_folder / include.name) : fs::path();
     const fs::path on_path = add_files_on_path(include);
     if (first.empty()) first = on_path;
@@ -111,13 +111,13 @@ class HeaderWalk {
 
   /// Its path in its real folder, or an empty one if there is no such file.
   fs::path add_file(const fs::path& path) {
-    const auto [seen, is_unseen] = real_paths_.try_emplace(path.native());
+    const auto [seen, is_unseen] = real_paths_.try_emplace(path.string());
     if (!is_unseen) return seen->second;
-    const auto status = result_.files.look_at(path);
+    const auto status = result_.files.look_at(seen->first);
     if (!status || status->is_directory) return {};
     const fs::path& real = seen->second = in_real_folder(path);
-    const auto [known, is_new] = ordinals_.emplace(real.native(), ordinals_.size());
-    hash_.add_field(path.native()).add_field(std::to_string(known->second));
+    const auto [known, is_new] = ordinals_.emplace(real.string(), ordinals_.size());
+    hash_.add_field(seen->first).add_field(std::to_string(known->second));
     if (!is_new) return real;
     bytes_ += status->size;
     if (!status->is_regular && real != "/dev/null") not_regular_.insert(real);
@@ -141,7 +141,7 @@ class HeaderWalk {
           continue;
         }
         const std::string plain = plain_text(text);
-        if (plain != text) not_plain_.insert(real_paths_.at(path.native()));
+        if (plain != text) not_plain_.insert(real_paths_.at(path.string()));
         read_text(plain, path.parent_path());
         if (!hashes_contents_) survey_.texts.push_back(plain);
       } catch (const fs::filesystem_error&) {
@@ -159,7 +159,7 @@ class HeaderWalk {
       if (!looks_past_first_ && !entry.second.contains({})) continue;
       if (!tried_as_installed_.insert(name).second) continue;
       const auto holds_it = [&](const fs::path& folder) {
-        return result_.files.look_at(folder / name).has_value();
+        return result_.files.look_at((folder / name).string()).has_value();
       };
       if (std::ranges::any_of(installed_folders_, holds_it)) names.insert(name);
     }

@@ -204,7 +204,7 @@ class CxxProgram final : public ProgramState {
   [[nodiscard]] HeaderSearch header_search() const {
     HeaderSearch search{fs::path(options.name).parent_path(), toolkit_headers().folders,
                         native::backend() == native::Backend::cpu};
-    if (options.compiler == Compiler::nvrtc) search.installed.push_back(standard_header_folder());
+    if (options.compiler == Compiler::nvrtc) search.installed.push_back(standard_header_folder().string());
     if (has_host_code()) {
       search.installed = host_code_folders();
       search.implicit = {"cuda_runtime.h", "stdio.h"};
@@ -218,11 +218,12 @@ class CxxProgram final : public ProgramState {
     effective.link_time_optimization = target == CodeType::ltoir;
     if (options.link_time_optimization && target != CodeType::ltoir) effective.relocatable_device_code = true;
     if (!options.use_bundled_headers) {
-      for (const auto& folder : toolkit_headers().folders) effective.include_path.push_back(folder);
+      for (const auto& folder : toolkit_headers().folders) effective.include_path.push_back(folder.string());
     }
-    if (options.compiler == Compiler::nvrtc) effective.include_path.push_back(standard_header_folder());
+    if (options.compiler == Compiler::nvrtc)
+      effective.include_path.push_back(standard_header_folder().string());
     if (!has_host_code()) return effective.nvrtc_flags();
-    for (const auto& folder : installed_toolkit_folders()) effective.include_path.push_back(folder);
+    for (const auto& folder : installed_toolkit_folders()) effective.include_path.push_back(folder.string());
     effective.disable_warnings |= judge_ != nullptr;
     std::vector<std::string> all = effective.nvrtc_flags();
     all.emplace_back("--cuspid-host-code");
@@ -230,7 +231,7 @@ class CxxProgram final : public ProgramState {
   }
 
   [[nodiscard]] NvrtcJob job_with(const Headers& headers) const {
-    NvrtcJob job{source, source_for_debugger_ ? source_for_debugger_->path().native() : options.name};
+    NvrtcJob job{source, source_for_debugger_ ? source_for_debugger_->path().string() : options.name};
     for (const auto& [name, text] : headers) {
       job.header_names.push_back(name);
       job.header_texts.push_back(text);
@@ -302,13 +303,13 @@ class CxxProgram final : public ProgramState {
   [[nodiscard]] Headers headers_in_memory(const HeaderSurvey& survey) const {
     Headers headers = options.headers;
     if (const auto& clash = survey.beyond_repair) {
-      fail<std::invalid_argument>("the lines of ", clash->second.native(), " end in CR alone, and '",
+      fail<std::invalid_argument>("the lines of ", clash->second.string(), " end in CR alone, and '",
                                   clash->first,
                                   "' names another header too; save it with LF or CRLF line ends");
     }
     for (const auto& [spelling, file] : survey.to_repair) {
-      headers.emplace(file, clean_text(os::read_file(file), file.native()));
-      headers.emplace(spelling, concat("#include \"", file.native(), "\"\n"));
+      headers.emplace(file.string(), clean_text(os::read_file(file), file.string()));
+      headers.emplace(spelling, concat("#include \"", file.string(), "\"\n"));
     }
     return headers;
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compile/declarations.hpp"
 #include "cuspid/native/text.hpp"
+#include "image/declarations.hpp"
 
 namespace cuspid::detail {
 
@@ -13,7 +13,7 @@ Fingerprint fingerprint_source(Sha256 command, std::string_view source, const Pr
   std::error_code removed;
   const bool holds_absolute_paths = options.debug || options.lineinfo;
   if (holds_absolute_paths) reached.files.look_at(".");
-  command.add_field(holds_absolute_paths ? std::filesystem::current_path(removed).native() : "");
+  command.add_field(holds_absolute_paths ? std::filesystem::current_path(removed).string() : "");
   command.add_field(reached.digest);
   for (const auto& [name, text] : options.headers) command.add_field(name).add_field(text);
 
@@ -31,15 +31,15 @@ HeaderSurvey survey_readable_headers(std::string_view source, const ProgramOptio
                                      const HeaderSearch& search) {
   HeaderSurvey survey = survey_headers(source, options, search);
   if (survey.endless)
-    fail<std::invalid_argument>("the header ", survey.endless->native(),
+    fail<std::invalid_argument>("the header ", survey.endless->string(),
                                 " is a pipe or a device, not a file");
   return survey;
 }
 
 void refuse_misread_headers(const HeaderSurvey& survey, std::string_view log) {
   for (const std::filesystem::path& file : survey.in_utf16) {
-    if (log.find(file.filename().native()) != std::string_view::npos)
-      fail<std::invalid_argument>("the header ", file.native(), " is in UTF-16, but must be saved as UTF-8");
+    if (log.find(file.filename().string()) != std::string_view::npos)
+      fail<std::invalid_argument>("the header ", file.string(), " is in UTF-16, but must be saved as UTF-8");
   }
 }
 

@@ -31,7 +31,7 @@ std::vector<std::string> neutral_environment() {
 /// Keeps what `find` returns for a key, unless it is empty or throws.
 template <class Find>
 auto found_once(const std::string& key, Find find) {
-  static constinit std::mutex mutex;
+  static std::mutex mutex;
   static auto& known = *new std::map<std::string, decltype(find())>;  // Threads may compile during exit.
   if (const std::scoped_lock lock(mutex); known.contains(key)) return known.at(key);
   auto found = find();
@@ -111,7 +111,7 @@ Nvcc examine_nvcc(const std::string& program, const std::string& host_compiler) 
 std::shared_ptr<const Nvcc> choose_nvcc(std::vector<std::string> programs, const std::string& host_compiler) {
   if (programs.empty()) {
     for (const auto& found : native::find_files(native::FileKind::program, "nvcc").found)
-      programs.push_back(found.path);
+      programs.push_back(found.path.string());
     programs.push_back(os::find_program("nvcc"));
   }
   if (host_header_folders(host_compiler).empty()) {
@@ -166,7 +166,7 @@ bool is_safe_for_nvcc(std::string_view argument) {
 
 fs::path temporary_folder_for_nvcc() {
   const fs::path folder = fs::absolute(fs::temp_directory_path());
-  return is_safe_for_nvcc(folder.native()) ? folder : "/tmp";
+  return is_safe_for_nvcc(folder.string()) ? folder : "/tmp";
 }
 
 std::vector<fs::path> host_code_folders() {

@@ -52,7 +52,7 @@ NvccFlags::NvccFlags(const ProgramOptions& options) : ptxas(options.ptxas_option
       if (!value.empty()) preprocessor.push_back(flag + value);
     }
   };
-  const std::string folder = std::filesystem::path(options.name).parent_path();
+  const std::string folder = std::filesystem::path(options.name).parent_path().string();
   if (!options.no_source_include) add("-iquote", {folder.empty() ? "." : folder});
   add("-D", options.define_macro);
   add("-U", options.undefine_macro);

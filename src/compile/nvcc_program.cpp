@@ -132,7 +132,7 @@ class NvccProgram final : public ProgramState {
     std::string includes;
     for (const std::string& name : options.pre_include) {
       const bool is_in_current_folder = !options.headers.contains(name) && os::file_status(name.c_str());
-      includes += concat("#include \"", is_in_current_folder ? fs::absolute(name).native() : name, "\"\n");
+      includes += concat("#include \"", is_in_current_folder ? fs::absolute(name).string() : name, "\"\n");
     }
     // An #include "..." looks in this file's folder first.
     workspace.write(folder / "__program.cu",

@@ -8,11 +8,11 @@
 #include "base/capture.hpp"
 #include "base/context_state.hpp"
 #include "compile/flags.hpp"
-#include "compile/image.hpp"
 #include "compile/object_code_state.hpp"
 #include "compile/plain_name.hpp"
 #include "cuspid/buffer.hpp"
 #include "cuspid/native/text.hpp"
+#include "image/image.hpp"
 #include "os/files.hpp"
 
 namespace cuspid {
@@ -52,14 +52,14 @@ const std::string& loadable_image(const ObjectCode& code) {
   try {
     const std::string& image = code.image();
     if (const auto defect = detail::image_defect(image, code.type())) {
-      const std::string origin = code.path() ? " in " + code.path()->native() : "";
+      const std::string origin = code.path() ? " in " + code.path()->string() : "";
       detail::throw_status(CUDA_ERROR_INVALID_IMAGE,
                            concat("the ", to_string(code.type()), origin, " cannot be loaded: ", *defect));
     }
     return image;
   } catch (const std::filesystem::filesystem_error& error) {
     detail::throw_status(CUDA_ERROR_FILE_NOT_FOUND,
-                         concat("cannot read ", error.path1().native(), ": ", error.code().message()));
+                         concat("cannot read ", error.path1().string(), ": ", error.code().message()));
   }
 }
 

@@ -110,8 +110,8 @@ class PrecompiledHeader {
   }
 
   std::optional<NvrtcOutcome> use(const NvrtcJob& job) {
-    auto outcome = run_with_flag(job, "--use-pch=" + file_.native());
-    if (outcome && take_message(outcome->log, "using", file_)) return outcome;
+    auto outcome = run_with_flag(job, "--use-pch=" + file_.string());
+    if (outcome && take_message(outcome->log, "using", file_.string())) return outcome;
     fs::remove(file_);
     return std::nullopt;
   }
@@ -171,7 +171,7 @@ NvrtcOutcome run_with_precompiled_headers(const NvrtcJob& job,
   // The file is too large for a checksum, so one that a power cut may have torn is never used.
   Sha256 key;
   key.add_field(before.digest).add_field(directives).add_field(os::boot_identity());
-  PrecompiledHeader header(*cache, key.add_field(fs::path(job.name).parent_path().native()).digest());
+  PrecompiledHeader header(*cache, key.add_field(fs::path(job.name).parent_path().string()).digest());
   try {
     if (!header.exists() && header.is_due()) {
       const auto is_still_current = [&] { return fingerprint_of(directives).reads_the_same_as(before); };

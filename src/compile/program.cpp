@@ -144,7 +144,7 @@ detail::Compiled detail::compile_program(const Program& program, const CompileOp
     layouts = std::make_shared<LayoutSource>(state.source, state.options, request, key);
   Compiled compiled = key.empty() ? Compiled{run_compiler(program, request), std::nullopt}
                                   : compile_through_cache(program, request, std::move(before), key);
-  if (layouts) attach(std::move(layouts), compiled.code);
+  if (layouts) attach(std::move(layouts), compiled.code.type(), ObjectCodeState::of(compiled.code).info);
   return compiled;
 }
 

@@ -179,7 +179,7 @@ ObjectCode compile(std::string_view source, const ProgramOptions& options,
 
 ObjectCode compile_file(const std::filesystem::path& file, ProgramOptions options,
                         const std::vector<std::string>& name_expressions) {
-  if (options.name == ProgramOptions().name) options.name = file;
+  if (options.name == ProgramOptions().name) options.name = file.string();
   return compile(os::read_file(file), options, name_expressions);
 }
 

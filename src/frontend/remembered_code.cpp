@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "compile/image.hpp"
 #include "compile/object_code_state.hpp"
 #include "cuspid/device.hpp"
+#include "image/image.hpp"
 #include "os/process.hpp"
 
 namespace cuspid::detail {

@@ -108,12 +108,12 @@ GraphDefinition GraphDefinition::clone() const {
 void GraphDefinition::debug_dot_print(const std::filesystem::path& path, unsigned flags) const {
   const detail::GraphLock lock(*this);
   CUgraph graph = detail::checked_handle(*this);
-  if (path.native().find('\0') != std::string::npos)
+  if (path.string().find('\0') != std::string::npos)
     throw std::invalid_argument("the path holds a NUL character");
   if (!std::ofstream(path)) {  // The driver would not say what is wrong with it.
     throw std::filesystem::filesystem_error("cannot write the graph", path, {errno, std::generic_category()});
   }
-  CUSPID_CU(cuGraphDebugDotPrint, graph, path.c_str(), flags);
+  CUSPID_CU(cuGraphDebugDotPrint, graph, path.string().c_str(), flags);
 }
 
 }  // namespace cuspid

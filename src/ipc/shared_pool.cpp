@@ -1,11 +1,10 @@
 // Pools and their buffers, shared between processes.
 
-#include <unistd.h>
-
 #include <bit>
 
 #include "cuspid/native/text.hpp"
 #include "memory/pool_state.hpp"
+#include "os/descriptor.hpp"
 
 namespace cuspid {
 namespace {
@@ -40,9 +39,7 @@ void* map_allocation(detail::PoolState& pool, const IpcPayload& payload) {
 
 }  // namespace
 
-IpcAllocationHandle::~IpcAllocationHandle() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
+IpcAllocationHandle::~IpcAllocationHandle() { const os::Descriptor closed(descriptor_); }
 
 std::unique_ptr<detail::PoolState> detail::PoolState::import(const IpcAllocationHandle& shared,
                                                              Location location) {

@@ -91,7 +91,7 @@ void opt_into_shared_memory(const Kernel& kernel, std::size_t size, const Device
   const int most = device.properties().max_shared_memory_per_block_optin() -
                    kernel.attribute(KernelAttribute::shared_size_bytes, device);
   if (size > static_cast<std::size_t>(most)) return;
-  static constinit std::mutex raising;  // So that a smaller request never lowers another thread's.
+  static std::mutex raising;  // So that a smaller request never lowers another thread's.
   const std::scoped_lock lock(raising);
   if (is_allowed()) return;
   const RelaxedCaptureScope relaxed;

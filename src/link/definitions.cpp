@@ -3,9 +3,9 @@
 #include <cctype>
 #include <map>
 
-#include "compile/image.hpp"
 #include "cuspid/native/text.hpp"
 #include "cuspid/toolchain_error.hpp"
+#include "image/image.hpp"
 #include "link/session.hpp"
 #include "loader/nvjitlink.hpp"
 

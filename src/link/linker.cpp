@@ -4,14 +4,14 @@
 #include <mutex>
 #include <set>
 
-#include "compile/declarations.hpp"
 #include "compile/flags.hpp"
-#include "compile/image.hpp"
 #include "compile/interruptible.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "cuspid/native/text.hpp"
 #include "cuspid/toolchain.hpp"
 #include "cuspid/toolchain_error.hpp"
+#include "image/declarations.hpp"
+#include "image/image.hpp"
 #include "link/definitions.hpp"
 #include "link/session.hpp"
 #include "loader/compiler_use.hpp"
@@ -39,7 +39,7 @@ using detail::LinkSession;
 
 std::string input_name(const ObjectCode& input, std::size_t index) {
   if (!input.info().name.empty()) return input.info().name;
-  return input.path() ? input.path()->native() : concat("input ", index);
+  return input.path() ? input.path()->string() : concat("input ", index);
 }
 
 /// nvJitLink trusts the sizes inside an image, so damaged ones must not reach it.

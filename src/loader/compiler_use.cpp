@@ -1,8 +1,7 @@
 #include "loader/compiler_use.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
+#include <thread>
 
 #include "cuspid/error.hpp"
 #include "cuspid/native/text.hpp"
@@ -32,7 +31,7 @@ detail::CompilerUse::CompilerUse() noexcept {
   ++threads_in_compilers;
   if (!compilers_closed) return;
   --threads_in_compilers;
-  for (;;) pause();
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 detail::CompilerUse::~CompilerUse() {
@@ -52,7 +51,7 @@ bool detail::driver_is_initialised() {
 
 void native::close_compilers() noexcept {
   compilers_closed = true;
-  while (threads_in_compilers > abandoned_compiles) usleep(1000);
+  while (threads_in_compilers > abandoned_compiles) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   if (threads_in_compilers > 0) os::skip_exit_handlers();  // They would free what those threads use.
   ++compiler_use_depth;                                    // This thread may still destroy programs.
 }

@@ -27,7 +27,7 @@ void* detail::lookup_nvjitlink_entry(const char* name, int /*version*/) {
   const auto& library = native::load_library("nvJitLink");
   void* address = os::find_symbol(library.handle, name);
   if (address == nullptr) {
-    fail<FunctionNotFound>(name, " is not found in ", library.path.native(),
+    fail<FunctionNotFound>(name, " is not found in ", library.path.string(),
                            "; cuspid needs nvJitLink 12.3 or later");
   }
   return address;

@@ -12,7 +12,7 @@ namespace cuspid {
 void* detail::lookup_nvvm_entry(const char* name, int /*version*/) {
   const auto& library = native::load_library("nvvm");
   void* address = os::find_symbol(library.handle, name);
-  if (address == nullptr) fail<FunctionNotFound>(name, " is not found in ", library.path.native());
+  if (address == nullptr) fail<FunctionNotFound>(name, " is not found in ", library.path.string());
   return address;
 }
 

@@ -1,7 +1,5 @@
 #include "loader/release_queue.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "loader/entries/device.hpp"
+#include "os/process.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -50,7 +49,7 @@ class ReleaseQueue {
   }
 
  private:
-  [[nodiscard]] bool was_forked() const { return process_ != getpid(); }
+  [[nodiscard]] bool was_forked() const { return process_ != os::process_id(); }
   void stop() { pause().release(); }
 
   [[noreturn]] void run() {
@@ -97,7 +96,7 @@ class ReleaseQueue {
   std::optional<Clock::time_point> next_retry_;
   bool has_thread_ = false;
   bool is_releasing_ = false;
-  pid_t process_ = getpid();
+  int process_ = os::process_id();
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // The driver copies ordinary host memory through a pinned buffer on one thread, whose memcpy is several times
 // slower than the bus. Large copies are split here between threads that each have pinned chunks of their own.
+// Downloads of a middling size gain from one such thread, whose memcpy overlaps the bus sooner than the
+// driver's.
 
 #include "memory/staging.hpp"
 
@@ -21,6 +23,7 @@ namespace {
 constexpr std::size_t chunk_size = 1 << 20;
 constexpr std::size_t max_lanes = 12;
 constexpr std::size_t min_lane_size = 4 << 20;  // Less does not pay for a thread.
+constexpr std::size_t min_staged_download = 256 << 10, max_lone_download = 2 << 20, lone_download_pieces = 4;
 
 /// A copy whose chunks go to whichever thread asks next, so that a slow one does not hold up the end.
 struct Transfer {
@@ -28,11 +31,12 @@ struct Transfer {
   const std::byte* from;
   std::size_t size;
   const Queue& queue;
+  std::size_t piece;  // At most a chunk.
   std::atomic<std::size_t> claimed = 0;
 
   /// The offset of a chunk that nobody else will copy. It is `size` or more if none is left.
-  std::size_t claim() { return claimed.fetch_add(chunk_size, std::memory_order_relaxed); }
-  [[nodiscard]] std::size_t length_at(std::size_t at) const { return std::min(chunk_size, size - at); }
+  std::size_t claim() { return claimed.fetch_add(piece, std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t length_at(std::size_t at) const { return std::min(piece, size - at); }
 };
 
 /// One thread's two chunks: the bus works on one while the thread works on the other.
@@ -90,11 +94,14 @@ struct StagingArea {
       lanes;  // A reset destroys what they hold, so the old are never released.
 };
 
-void staged_copy(Transfer& transfer, const Timeline& timeline, bool is_upload, std::size_t lane_count) {
+/// False, with nothing done, if a single lane would have to wait for another copy.
+bool staged_copy(Transfer& transfer, const Timeline& timeline, bool is_upload, std::size_t lane_count) {
   static auto& areas = *new PerDevice<std::unique_ptr<StagingArea>>;
   StagingArea& area = *areas.get(timeline.device, [] { return std::make_unique<StagingArea>(); });
   const native::HostUnlocked unlocked;
-  const std::scoped_lock lock(area.mutex);
+  std::unique_lock lock(area.mutex, std::try_to_lock);
+  if (!lock && lane_count == 1) return false;
+  if (!lock) lock.lock();
   const Context& context = primary_context(timeline.device);
   if (std::exchange(area.context_id, timeline.context_id) != timeline.context_id || area.lanes.empty())
     area.lanes.emplace_back();
@@ -110,6 +117,7 @@ void staged_copy(Transfer& transfer, const Timeline& timeline, bool is_upload, s
     helpers.push_back(std::async(std::launch::async, run_lane, lane));
   run_lane(0);
   for (auto& helper : helpers) helper.get();
+  return true;
 }
 
 bool is_partly_pinned(const void* data, std::size_t size) {
@@ -132,18 +140,19 @@ void IdleQueue::copy(void* destination, const void* source, std::size_t size) co
   if (size == 0) return;
   static const std::size_t usable_lanes =
       std::min<std::size_t>(std::thread::hardware_concurrency(), max_lanes);
-  if (const std::size_t lanes = std::min(size / min_lane_size, usable_lanes); lanes > 1) {
+  const bool is_middling = size >= min_staged_download && size <= max_lone_download;
+  if (const std::size_t lanes = std::min(size / min_lane_size, usable_lanes); lanes > 1 || is_middling) {
     const ArrayFacts to = locate(destination);
     const ArrayFacts from = locate(source);
     const bool is_upload = to.space == MemorySpace::device && from.space == MemorySpace::host;
     const bool is_download = to.space == MemorySpace::host && from.space == MemorySpace::device;
     // The lanes belong to the primary context, which may not see another context's memory.
     const int device = is_upload ? to.device_id : from.device_id;
-    if ((is_upload || is_download) && device == timeline_.device &&
+    if (((is_upload && !is_middling) || is_download) && device == timeline_.device &&
         timeline_.context == primary_context(device).native()) {
       Transfer transfer{static_cast<std::byte*>(destination), static_cast<const std::byte*>(source), size,
-                        queue_};
-      return staged_copy(transfer, timeline_, is_upload, lanes);
+                        queue_, is_middling ? (size / lone_download_pieces | 4095) + 1 : chunk_size};
+      if (staged_copy(transfer, timeline_, is_upload, is_middling ? 1 : lanes)) return;
     }
   }
   CUresult status = CUDA_SUCCESS;

@@ -14,10 +14,7 @@ bool is_default_handle(CUstream stream) { return is_legacy(stream) || stream == 
 bool link_streams(ForeignStream earlier, ForeignStream later, bool asks) {
   const ContextScope scope(earlier.context);
   if (asks && is_held_by_capture(earlier.handle)) return false;
-  Timeline& events = context_timeline();
-  CUevent event = events.borrow_event();
-  const auto give_back = [&](CUevent_st* used) { events.return_event(used); };
-  const std::unique_ptr<CUevent_st, decltype(give_back)> held(event, give_back);
+  CUevent event = event_of_this_thread();
   CUSPID_CU(cuEventRecord, event, earlier.handle);
   const ContextScope other(later.context != earlier.context ? later.context : nullptr);
   CUSPID_CU(cuStreamWaitEvent, later.handle, event, CU_EVENT_WAIT_DEFAULT);

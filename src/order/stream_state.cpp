@@ -60,6 +60,7 @@ struct ContextTimelines {
   std::shared_ptr<Timeline> legacy;
   std::shared_ptr<Timeline> per_thread;
   std::shared_ptr<Timeline> whole;
+  std::shared_ptr<CUevent_st> link_event = nullptr;
 };
 
 // A plain pointer, since objects with static storage may be freed after the thread's variables have ended.
@@ -171,7 +172,7 @@ Stream default_stream_on(int device, CUstream handle) {
 Stream idle_stream(const Context& context) {
   if (context.share().use_count() != 0) return Stream(context);
   static auto& of_primary = *new PerDevice<std::optional<Stream>>;
-  static constinit std::mutex mutex;
+  static std::mutex mutex;
   auto& kept = of_primary.get(context.state().device, [] { return std::nullopt; });
   const native::HostUnlocked unlocked;
   const std::scoped_lock lock(mutex);
@@ -192,6 +193,14 @@ Timeline& default_timeline(CUstream handle) {
 
 Timeline& context_timeline() { return *current_context_timelines().whole; }
 
+CUevent event_of_this_thread() {
+  ContextTimelines& own = current_context_timelines();
+  if (!own.link_event) [[unlikely]]
+    own.link_event = {own.whole->borrow_event(),
+                      [whole = own.whole](CUevent used) { whole->return_event(used); }};
+  return own.link_event.get();
+}
+
 Timeline* StreamScope::look_up_timeline() const {
   const native::HostUnlocked unlocked;
   if (is_held_by_capture(handle_)) return nullptr;  // Asking for its id would end the capture.
@@ -206,7 +215,7 @@ Timeline* StreamScope::look_up_timeline() const {
   // A library's current stream is wrapped anew for every call, and making its timeline is slow.
   static auto& recent = *new std::array<std::shared_ptr<Timeline>, 8>;
   std::shared_ptr<Timeline> forgotten;
-  static constinit std::mutex setting;
+  static std::mutex setting;
   const std::scoped_lock lock(setting);
   if (auto& slot = recent[id % recent.size()]; slot != timeline) forgotten = std::exchange(slot, timeline);
   if (stream_.state().timeline_share == nullptr) set_timeline(stream_.state(), std::move(timeline));

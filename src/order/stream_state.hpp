@@ -51,6 +51,8 @@ CUcontext default_stream_context(const StreamState& state);
 /// These belong to the current context, and last as long as the calling thread.
 Timeline& default_timeline(CUstream handle);
 Timeline& context_timeline();
+/// For a record that a wait follows at once.
+CUevent event_of_this_thread();
 
 /// Readies the thread for a driver call on a stream. The driver takes the context from the stream itself,
 /// so only the default streams cost anything. Throws ClosedError for a closed stream.

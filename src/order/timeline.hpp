@@ -114,7 +114,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   Epoch close_stream() noexcept;
   [[nodiscard]] bool is_closed() const noexcept { return is_closed_; }
 
-  /// An event of the context, which must be current, for one record and one wait.
+  /// An event of the context, which must be current.
   CUevent borrow_event();
   void return_event(CUevent event);
 

@@ -47,7 +47,7 @@ class Usage {
   ~Usage() = default;
 
   /// Whether such work on the stream that is at `now` needs no wait and is covered by an earlier stamp.
-  [[nodiscard]] bool is_settled(const Operand& operand, Epoch now) const noexcept {
+  [[nodiscard, gnu::always_inline]] bool is_settled(const Operand& operand, Epoch now) const noexcept {
     return operand.ordering != Ordering::beside_kernels &&
            settled_[slot(operand.ordering == Ordering::automatic, operand.access)].load(
                std::memory_order_relaxed) == now;

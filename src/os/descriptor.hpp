@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 namespace cuspid::os {
 
 /// Closes a file descriptor at the end of a scope. A negative one stands for a failed open.
@@ -10,9 +8,7 @@ class Descriptor {
   explicit Descriptor(int number) noexcept : number_(number) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (is_open()) close(number_);
-  }
+  ~Descriptor();
 
   [[nodiscard]] bool is_open() const noexcept { return number_ >= 0; }
   [[nodiscard]] int get() const noexcept { return number_; }

@@ -54,6 +54,8 @@ std::optional<FileStatus> file_status(const char* path) {
       time_point(status.st_mtim), time_point(status.st_ctim), {status.st_dev, status.st_ino}};
 }
 
+std::optional<FileStatus> file_status(const std::filesystem::path& path) { return file_status(path.c_str()); }
+
 std::optional<std::vector<std::string>> folder_entries(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;

@@ -26,9 +26,7 @@ struct FileStatus {
 
 /// Follows links. Empty if there is no such file.
 std::optional<FileStatus> file_status(const char* path);
-inline std::optional<FileStatus> file_status(const std::filesystem::path& path) {
-  return file_status(path.c_str());
-}
+std::optional<FileStatus> file_status(const std::filesystem::path& path);
 
 /// The names in a folder. Empty if it cannot be listed.
 std::optional<std::vector<std::string>> folder_entries(const std::filesystem::path& folder);

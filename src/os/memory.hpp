@@ -1,16 +1,15 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <cstddef>
+#include <string_view>
 #include <utility>
 
 namespace cuspid::os {
 
 /// Of the host's physical memory, in bytes.
-inline std::pair<std::size_t, std::size_t> free_and_total_memory() noexcept {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  return {sysconf(_SC_AVPHYS_PAGES) * page, sysconf(_SC_PHYS_PAGES) * page};
-}
+std::pair<std::size_t, std::size_t> free_and_total_memory() noexcept;
+
+/// As `text.find(part)`, but by the C library, which is many times faster. Null if it is not there.
+const char* find_bytes(std::string_view text, std::string_view part) noexcept;
 
 }  // namespace cuspid::os

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <pthread.h>
-
+#include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "cuspid/native/system_calls.hpp"
 
 namespace cuspid::os {
 
@@ -39,13 +40,10 @@ class Thread {
   void join() noexcept;
 
  private:
-  std::optional<pthread_t> id_;
+  std::optional<std::uintptr_t> id_;
 };
 
 /// Makes exit() flush the streams and end the process, without the handlers that were registered so far.
 void skip_exit_handlers() noexcept;
-
-/// Runs `handler` in the child of every later fork.
-void on_fork_in_child(void (*handler)());
 
 }  // namespace cuspid::os

@@ -18,7 +18,9 @@ class ScratchFolder {
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();
 
-  [[nodiscard]] std::string path(const std::filesystem::path& name = {}) const { return folder_ / name; }
+  [[nodiscard]] std::string path(const std::filesystem::path& name = {}) const {
+    return (folder_ / name).string();
+  }
   void write(const std::filesystem::path& name, std::string_view bytes) const;
   [[nodiscard]] std::string read(const std::filesystem::path& name) const;
 

@@ -10,7 +10,7 @@
 
 namespace cuspid::os {
 
-void* open_library(const std::string& name, SymbolScope scope, std::string& error) {
+void* open_library(const std::filesystem::path& name, SymbolScope scope, std::string& error) {
   void* library = dlopen(name.c_str(), RTLD_NOW | (scope == SymbolScope::global ? RTLD_GLOBAL : RTLD_LOCAL));
   if (library == nullptr) error = dlerror();
   return library;
@@ -19,6 +19,11 @@ void* open_library(const std::string& name, SymbolScope scope, std::string& erro
 void* find_open_library(const std::string& soname) { return dlopen(soname.c_str(), RTLD_NOW | RTLD_NOLOAD); }
 
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
+
+bool is_in_a_library(const void* address) noexcept {
+  Dl_info library{};
+  return dladdr(address, &library) != 0;
+}
 
 std::filesystem::path library_path(void* library) {
   const link_map* map = nullptr;

@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "cuspid/native/system_calls.hpp"
+
 namespace cuspid::os {
 
 enum class SymbolScope { local, global };
 
 /// Opens a library by path or soname. On failure it returns null and sets `error`.
-void* open_library(const std::string& name, SymbolScope scope, std::string& error);
+void* open_library(const std::filesystem::path& name, SymbolScope scope, std::string& error);
 
 /// The library with this soname if the process has loaded it, else null.
 void* find_open_library(const std::string& soname);
-
-void* find_symbol(void* library, const char* name);
 
 std::filesystem::path library_path(void* library);
 

@@ -140,7 +140,7 @@ FileSearch find_files(FileKind kind, std::string_view name) {
     if (fs::is_regular_file(status) && (runs || kind != FileKind::program)) {
       search.found.push_back({kind == FileKind::headers ? folder : file, via});
     }
-    tried += "\n  " + folder.native();
+    tried += "\n  " + folder.string();
   }
   if (search.found.empty()) {
     search.failure =

@@ -44,7 +44,7 @@ struct Candidate {
   std::string found_via;
 
   [[nodiscard]] bool is_cuda_13() const {
-    return file.native().ends_with(".13") || file.native().find("/cu13/") != std::string::npos;
+    return file.string().ends_with(".13") || file.string().find("/cu13/") != std::string::npos;
   }
 };
 
@@ -64,7 +64,7 @@ std::list<Candidate> candidates(const LibraryRow& row) {
   for (const auto& [folder, via] : places) {
     for (const auto& soname : sonames(row)) files.push_back({folder / soname, via});
     // The one wheel whose library has no version in its name.
-    if (folder.native().ends_with("cuda_nvcc/nvvm/lib64"))
+    if (folder.string().ends_with("cuda_nvcc/nvvm/lib64"))
       files.push_back({folder / unversioned_name(row), via});
   }
   return files;
@@ -96,7 +96,7 @@ LoadedLibrary find_library(const LibraryRow& row) {
   for (const auto& [file, via] : files) {
     std::error_code ignored;
     if (file.is_absolute() && !std::filesystem::exists(file, ignored)) {
-      tried += "\n  " + file.native();
+      tried += "\n  " + file.string();
       continue;
     }
     std::string error;
@@ -105,7 +105,7 @@ LoadedLibrary find_library(const LibraryRow& row) {
     }
     // A lack of descriptors passes, so it must not count as "not installed".
     if (file.is_absolute() || error.ends_with(std::generic_category().message(EMFILE)))
-      fail<std::runtime_error>("Failed to dlopen ", file.native(), ": ", error);
+      fail<std::runtime_error>("Failed to dlopen ", file.string(), ": ", error);
     tried += "\n  the system's loader: " + error;
   }
   const std::string advice = row.origin != Origin::driver ? detail::install_advice(row.wheel, wants_cuda_12)

@@ -60,7 +60,7 @@ void detail::add_wheel_places(Places& places, std::string_view folders) {
   for (const auto& directory : package_directories().list) {
     // Most of sys.path holds no wheels, and would only clutter the list of places tried.
     std::error_code ignored;
-    if (directory.native().ends_with("-packages") || std::ranges::any_of(words(folders), [&](auto& folder) {
+    if (directory.string().ends_with("-packages") || std::ranges::any_of(words(folders), [&](auto& folder) {
           return fs::exists(directory / folder, ignored);
         })) {
       add_places(places, directory, folders, "site-packages");

@@ -104,7 +104,7 @@ const Installation& installation() {
   if (const Installation* known = latest_installation) return *known;
   // Callers hold references, and threads may compile during exit, so every distinct finding stays.
   static auto& findings = *new std::list<Installation>;
-  static constinit std::mutex mutex;
+  static std::mutex mutex;
   Installation found = find_installation();
   const std::scoped_lock lock(mutex);
   if (findings.empty() || findings.back() != found) findings.push_back(std::move(found));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/declarations.hpp"
+#include "image/declarations.hpp"
 #include "signature/layout_source.hpp"
 #include "signature/type_table.hpp"
 

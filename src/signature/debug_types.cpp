@@ -1,10 +1,9 @@
 #include "signature/debug_types.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "image/elf.hpp"
 #include "signature/dwarf.hpp"
 #include "signature/spelling.hpp"
 
@@ -172,7 +171,7 @@ class DebugTypes {
 
 SignatureUnit debug_signatures(std::string_view image, std::span<const std::string> symbols) {
   // The CPU device's image has a shared object after its manifest.
-  const DwarfEntries entries = read_dwarf(image.substr(std::min(image.find(ELFMAG), image.size())));
+  const DwarfEntries entries = read_dwarf(image.substr(std::min(image.find(elf::magic), image.size())));
   // The entry of an extern "C" function has no symbol, nor has GCC's of a static one.
   std::multimap<std::string_view, const DwarfEntry*> by_symbol;
   std::multimap<std::string_view, const DwarfEntry*> by_name;

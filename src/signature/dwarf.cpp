@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "compile/image.hpp"
+#include "image/image.hpp"
 
 namespace cuspid::detail {
 namespace {

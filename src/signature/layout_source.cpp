@@ -2,9 +2,8 @@
 
 #include "cache/reached_headers.hpp"
 #include "cache/sha256.hpp"
-#include "compile/declarations.hpp"
-#include "compile/object_code_state.hpp"
 #include "cuspid/error.hpp"
+#include "image/declarations.hpp"
 #include "signature/debug_types.hpp"
 
 namespace cuspid::detail {
@@ -58,11 +57,10 @@ LayoutSource::LayoutSource(std::string source, ProgramOptions options, const Com
   }
 }
 
-void attach(std::shared_ptr<LayoutSource> self, const ObjectCode& code) {
-  CodeInfo& info = ObjectCodeState::of(code).info;
+void attach(std::shared_ptr<LayoutSource> self, CodeType type, CodeInfo& info) {
   self->declarations_ = info.declarations;
   const bool may_have_kernels =
-      code.type() == CodeType::ltoir
+      type == CodeType::ltoir
           ? !info.signatures.empty() || self->source_.find("__global__") != std::string::npos
           : !info.declarations.empty();
   if (may_have_kernels) info.sources = {std::move(self)};

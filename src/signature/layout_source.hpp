@@ -19,7 +19,7 @@ class LayoutSource {
   LayoutSource(std::string source, ProgramOptions options, const CompileOptions& request, std::string key);
 
   /// Hands it to the result of that compile, which nobody else may have yet.
-  friend void attach(std::shared_ptr<LayoutSource> self, const ObjectCode& code);
+  friend void attach(std::shared_ptr<LayoutSource> self, CodeType type, CodeInfo& info);
 
   /// The symbols of its kernels; nothing for LTO-IR, which hides them.
   [[nodiscard]] std::optional<std::vector<std::string>> kernels() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuspid/native/text.hpp"
+#include "os/demangle.hpp"
 #include "signature/kernel_scan.hpp"
 #include "signature/signature_text.hpp"
 #include "signature/spelling.hpp"
@@ -75,7 +76,7 @@ std::vector<std::uint64_t> take_numbers(std::string& symbol) {
 
 /// The parameters' types in a lowered expression; nothing if it did not describe a kernel.
 std::optional<TypeList> probed_types(const std::string& symbol) {
-  const std::string whole = demangle(symbol);
+  const std::string whole = os::demangle(symbol);
   const std::size_t start = whole.find("(_Cuspid::_N<");
   const std::size_t end = whole.rfind(")>");
   if (start == std::string::npos || end == std::string::npos || end < start) return std::nullopt;

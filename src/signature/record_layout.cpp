@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "os/demangle.hpp"
 #include "signature/type_table.hpp"
 
 namespace cuspid {
@@ -12,7 +13,7 @@ namespace {
 /// Adds the fields of a class that is known by its name, such as __half. False for any other.
 bool add_known_fields(RecordLayout& layout, const char* symbol, std::uint64_t offset, std::uint64_t size) {
   detail::TypeTable table;
-  const detail::Type& type = table.find(detail::demangle(symbol));
+  const detail::Type& type = table.find(os::demangle(symbol));
   if (type.size != size || !type.has_layout()) return false;
   for (const detail::Scalar& scalar : detail::scalars_of(type))
     layout.fields.push_back({offset + scalar.offset(), scalar.type->size, scalar.type->number});
@@ -35,7 +36,7 @@ const RecordLayout* RecordLayout::shared() const {
 
 const RecordLayout* detail::find_record_layout(const char* symbol, std::span<const unsigned char> bytes,
                                                std::size_t alignment, std::span<const MarkedMember> members) {
-  RecordLayout layout{demangle(symbol), bytes.size(), {}};
+  RecordLayout layout{os::demangle(symbol), bytes.size(), {}};
   if (add_known_fields(layout, symbol, 0, bytes.size())) return layout.shared();
   std::size_t end = 0;
   for (const MarkedMember& member : members) {

@@ -1,10 +1,10 @@
 #include "signature/spelling.hpp"
 
-#include <cxxabi.h>
-
 #include <charconv>
 #include <cstdlib>
 #include <memory>
+
+#include "os/demangle.hpp"
 
 namespace cuspid::detail {
 namespace {
@@ -16,15 +16,9 @@ int depth_change(char c) {
 
 }  // namespace
 
-std::string demangle(const std::string& mangled) {
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return text ? text.get() : "";
-}
-
 std::optional<DemangledKernel> demangle_kernel(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return std::nullopt;  // The demangler would read "f" as the type float.
-  const std::string whole = demangle(symbol);
+  const std::string whole = os::demangle(symbol);
   std::string_view text = whole;
   if (text.starts_with("void ")) text.remove_prefix(5);
   const std::size_t open = opening_of_last(text);
@@ -34,7 +28,7 @@ std::optional<DemangledKernel> demangle_kernel(const std::string& symbol) {
 }
 
 std::string symbol_key(const std::string& symbol) {
-  const std::string text = symbol.find("_GLOBAL__N_") == std::string::npos ? "" : demangle(symbol);
+  const std::string text = symbol.find("_GLOBAL__N_") == std::string::npos ? "" : os::demangle(symbol);
   return text.empty() ? symbol : text;
 }
 

@@ -9,9 +9,6 @@
 
 namespace cuspid::detail {
 
-/// Of a symbol or of a type; empty if it is neither. The demangler gives up at about 1,000 characters.
-std::string demangle(const std::string& mangled);
-
 struct DemangledKernel {
   std::string name;  ///< With template arguments.
   std::vector<std::string> types;

@@ -11,9 +11,9 @@ from typing import Any
 
 import torch  # type: ignore[import-not-found, unused-ignore]
 
+import cuspid
 from cuspid import _core
 from cuspid._core import Kernel
-from cuspid._tools.frameworks import for_torch
 from cuspid._tools.kernels import Extents, Role, check_count, identity_of, roles_of
 
 _library = torch.library.Library("cuspid", "FRAGMENT")
@@ -148,7 +148,7 @@ class TorchKernel:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return for_torch, (self.kernel,)
+        return cuspid.for_torch, (self.kernel,)
 
     def __repr__(self) -> str:
         return f"<{self.kernel.signature} for torch>"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import pickle
 import weakref
 
@@ -65,6 +66,10 @@ def load_shared(version: int, kind: str, *fields: object) -> object:
         raise pickle.UnpicklingError(
             f"this {kind} was pickled in format {version}; update cuspid, which reads 1"
         )
-    from cuspid.core._resources import _ipc, _virtual_ipc
+    home = "_virtual_ipc" if kind.startswith(("virtual ", "fabric ")) else "_ipc"
+    return importlib.import_module(f"cuspid.core._resources.{home}").LOADERS[kind](*fields)
 
-    return (_ipc.LOADERS | _virtual_ipc.LOADERS)[kind](*fields)
+
+def shared(kind: str, *fields: object) -> tuple[Any, ...]:
+    """What `__reduce__` returns for `load_shared`."""
+    return load_shared, (1, kind, *fields)

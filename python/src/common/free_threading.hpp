@@ -42,6 +42,10 @@ inline PyObject* new_dict_item(PyObject* dict, PyObject* key) noexcept {
   return item;
 }
 
+inline PyObject* new_class_attribute(PyTypeObject* type, PyObject* name) noexcept {
+  return _PyType_LookupRef(type, name);
+}
+
 inline PyObject* declare_free_threaded(PyObject* module) noexcept {
   if (module != nullptr) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
   return module;
@@ -61,6 +65,11 @@ inline bool revive(PyObject* object) noexcept {
 /// A new reference, or null. Another thread may replace the item at any time.
 inline PyObject* new_dict_item(PyObject* dict, PyObject* key) noexcept {
   return Py_XNewRef(PyDict_GetItemWithError(dict, key));
+}
+
+/// Likewise, from the class or its bases.
+inline PyObject* new_class_attribute(PyTypeObject* type, PyObject* name) noexcept {
+  return Py_XNewRef(_PyType_Lookup(type, name));
 }
 
 /// For a module that nanobind does not make; returns it.

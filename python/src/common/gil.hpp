@@ -1,10 +1,10 @@
 #pragma once
 
 #include <Python.h>
-#include <cxxabi.h>
-#include <unistd.h>
 
 #include <atomic>
+#include <exception>
+#include <thread>
 #include <utility>
 
 #include "common/free_threading.hpp"
@@ -17,8 +17,9 @@ template <class Body>
 decltype(auto) park_at_shutdown(Body&& body) {
   try {
     return std::forward<Body>(body)();
-  } catch (const abi::__forced_unwind&) {
-    for (;;) pause();
+  } catch (...) {
+    if (std::current_exception()) throw;  // That unwinding is no exception of C++.
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -6,7 +6,7 @@
 #include "common/shortcut.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "device/device.hpp"
-#include "view/libraries.hpp"
+#include "libraries/libraries.hpp"
 
 namespace cuspid::python {
 namespace {

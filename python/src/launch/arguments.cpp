@@ -31,7 +31,7 @@ constexpr Py_ssize_t most_members = 32764;  // A kernel's arguments have no more
 std::vector<ArgumentReader> argument_readers;
 
 [[gnu::cold]] void refuse_jax_tracer(nb::handle object, const KernelArguments& arguments) {
-  const nb::handle jax = PyDict_GetItemString(PyImport_GetModuleDict(), "jax.core");
+  const nb::object jax = nb::steal(new_dict_item(PyImport_GetModuleDict(), nb::str("jax.core").ptr()));
   if (jax.is_valid() && nb::isinstance(object, jax.attr("Tracer")))
     fail<TypeMismatch>(arguments.position(),
                        "JAX is tracing, and a traced array has no memory; call cuspid.for_jax(kernel)");

@@ -14,8 +14,9 @@ DataType field_type(std::string_view name) {
 const RecordLayout* record_layout(nb::handle type) {
   constexpr Py_ssize_t most_remembered = 1024;
   static PyObject* const known = PyDict_New();
-  if (PyObject* found = PyDict_GetItem(known, type.ptr()))
-    return static_cast<const RecordLayout*>(PyLong_AsVoidPtr(found));
+  if (const nb::object found = nb::steal(new_dict_item(known, type.ptr())); found.is_valid())
+    return static_cast<const RecordLayout*>(PyLong_AsVoidPtr(found.ptr()));
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
 
   static constinit Imported describe("cuspid._fields", "describe");
   const nb::object described = (*describe)(type, RecordLayout::compared_size);

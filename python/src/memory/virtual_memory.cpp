@@ -1,10 +1,9 @@
 // What cuspid.core._resources._virtual calls. Each function of a resource takes its Python object first.
 
-#include <fcntl.h>
-
 #include <cstring>
 
 #include "common/fields.hpp"
+#include "cuspid/native/system_calls.hpp"
 #include "cuspid/virtual_memory_resource.hpp"
 #include "device/device.hpp"
 #include "device/stream.hpp"
@@ -94,10 +93,8 @@ VirtualBufferDescriptor::Piece piece_argument(nb::handle handle, nb::handle size
   const std::size_t bytes = size_argument(size, "each of sizes");
   if (!PyBytes_Check(handle.ptr())) {
     // A copy, as another thread may close the original.
-    const int descriptor = fcntl(narrow_argument(handle, "the file descriptor"), F_DUPFD_CLOEXEC, 0);
-    if (descriptor >= 0) return {IpcAllocationHandle(descriptor), bytes};
-    PyErr_SetFromErrno(PyExc_OSError);
-    throw nb::python_error();
+    return {IpcAllocationHandle(os::duplicate_descriptor(narrow_argument(handle, "the file descriptor"))),
+            bytes};
   }
   IpcPayload name;
   if (nb::len(handle) != name.size())

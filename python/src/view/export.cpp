@@ -6,7 +6,7 @@
 #include "common/owner.hpp"
 #include "common/shortcut.hpp"
 #include "cuspid/dlpack.hpp"
-#include "view/libraries.hpp"
+#include "libraries/libraries.hpp"
 #include "view/view.hpp"
 
 namespace cuspid::python {

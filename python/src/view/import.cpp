@@ -7,8 +7,8 @@
 #include "cuspid/device.hpp"
 #include "cuspid/dlpack.hpp"
 #include "device/stream.hpp"
+#include "libraries/libraries.hpp"
 #include "view/array_interface.hpp"
-#include "view/libraries.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -407,7 +407,10 @@ std::pair<ArrayFacts, Owner> array_for_launch(nb::handle array, const Stream* st
     tensor.facts.outlives_work = !tensor.facts.producer;
     return {tensor.facts, std::move(tensor.owner)};
   }
-  if (const auto facts = cupy_facts(array, previous)) return {*facts, own(array)};
+  if (auto described = describe_cupy_array(array, previous)) {
+    described->facts.type = element_type(described->dtype).type;
+    return {described->facts, own(array)};
+  }
   const View view = view_for_work(array, stream);
   return {view.facts(), view.share()};
 }

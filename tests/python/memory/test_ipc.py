@@ -234,6 +234,7 @@ def test_a_child_maps_virtual_memory(run_script):
             stream.sync()
 
         def parent(stream):
+            multiprocessing.set_start_method("spawn")  # NVIDIA's package would warn of the default.
             resource = core.VirtualMemoryResource(0)
             buffers = [resource.allocate(1, stream=stream) for _ in range(2)]
             process, pipe = run_child(buffers[0])

@@ -77,7 +77,7 @@ def test_attributes_are_live(stream):
     assert not attributes.reuse_allow_opportunistic
     with pytest.raises(AttributeError):
         attributes.used_mem_current = 0
-    with pytest.raises((ValueError, core.CUDAError)):
+    with pytest.raises(AttributeError, match="may only be set to zero"):
         attributes.used_mem_high = 1
     assert core.DeviceMemoryResource(0).attributes.release_threshold == 2**64 - 1
 

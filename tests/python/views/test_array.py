@@ -272,3 +272,10 @@ def test_a_long_chain_of_views_is_freed():
         print("freed")
     """
     assert output_of(script) == "freed"
+
+
+@pytest.mark.parametrize("size", [(256 << 10) - 1, 256 << 10, (1 << 20) + 4097, 2 << 20, (2 << 20) + 1])
+def test_downloads_around_the_sizes_that_are_staged_are_whole(stream, size):
+    values = np.random.default_rng(size).integers(256, size=size + 3, dtype="u1")
+    array = cuspid.to_device(values)
+    assert np.array_equal(cuspid.to_host(array[3:], stream=stream), values[3:])

@@ -17,18 +17,14 @@ from typing import Any, NoReturn
 from cuspid import _core
 from cuspid._array import Array
 from cuspid._core import Buffer, Device, Event, NativeResource
-from cuspid.core._pickles import load_shared
-from cuspid.core._resources._pools import DeviceMemoryResource, MemoryPool, PinnedMemoryResource
+from cuspid.core import _pickles
 
-FORMAT_VERSION = 1
+# A ShareablePool, whose module builds on this one.
+Pool = Any
 
-_registry: weakref.WeakValueDictionary[uuid.UUID, MemoryPool] = weakref.WeakValueDictionary()
+_registry: weakref.WeakValueDictionary[uuid.UUID, Pool] = weakref.WeakValueDictionary()
 _registry_lock = threading.RLock()
 _has_warned_of_fork = False
-
-
-def _pickled(kind: str, *fields: object) -> tuple[Any, ...]:
-    return load_shared, (FORMAT_VERSION, kind, *fields)
 
 
 class _MadeByTheLibrary:
@@ -55,7 +51,7 @@ class IPCBufferDescriptor(_MadeByTheLibrary):
         return self._size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickled("IPCBufferDescriptor", self._payload, self._size, self._offset)
+        return _pickles.shared("IPCBufferDescriptor", self._payload, self._size, self._offset)
 
 
 @dataclass(init=False, repr=False, unsafe_hash=True)
@@ -72,7 +68,7 @@ class IPCEventDescriptor(_MadeByTheLibrary):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickled("IPCEventDescriptor", self._payload, self._is_blocking_sync)
+        return _pickles.shared("IPCEventDescriptor", self._payload, self._is_blocking_sync)
 
 
 class IPCAllocationHandle(_MadeByTheLibrary):
@@ -117,30 +113,32 @@ class IPCAllocationHandle(_MadeByTheLibrary):
         raise TypeError("an IPCAllocationHandle holds a file descriptor, so only multiprocessing can send it")
 
 
-def export(pool: MemoryPool) -> None:
+def export(pool: Pool) -> None:
     pool._allocation_handle = IPCAllocationHandle._init(_core.export_pool(pool), None)
+    reduction.register(type(pool), _send_pool)
     register(pool, uuid.uuid4())
 
 
 def import_pool(
-    kind: type[MemoryPool], shared: IPCAllocationHandle | int, map_pool: Callable[[int], NativeResource]
-) -> MemoryPool:
+    kind: type[Pool], shared: IPCAllocationHandle | int, map_pool: Callable[[int], NativeResource]
+) -> Pool:
     name = shared.uuid if isinstance(shared, IPCAllocationHandle) else None
     descriptor = int(shared) if isinstance(shared, IPCAllocationHandle) else operator.index(shared)
     if descriptor < 0:
         raise ValueError(f"Invalid allocation handle (fd) {descriptor}: must be non-negative")
     with _registry_lock:
         if name is not None and (known := _registry.get(name)) is not None:
-            if isinstance(known, DeviceMemoryResource) != issubclass(kind, DeviceMemoryResource):
+            if known._is_pinned != kind._is_pinned:
                 raise TypeError(f"the handle belongs to a {type(known).__name__}, not a {kind.__name__}")
             return known
         handle = IPCAllocationHandle._init(os.dup(descriptor), None)
         pool = kind._over(map_pool(handle.handle), is_handle_owned=True)
         pool._allocation_handle, pool._is_mapped = handle, True
+        reduction.register(kind, _send_pool)
         return pool if name is None else register(pool, name)
 
 
-def register(pool: MemoryPool, name: uuid.UUID) -> MemoryPool:
+def register(pool: Pool, name: uuid.UUID) -> Pool:
     if not isinstance(name, uuid.UUID):
         raise TypeError(f"uuid must be a uuid.UUID, got {type(name).__name__}")
     if pool._allocation_handle is None:
@@ -152,7 +150,7 @@ def register(pool: MemoryPool, name: uuid.UUID) -> MemoryPool:
         return known
 
 
-def from_registry(name: uuid.UUID) -> MemoryPool:
+def from_registry(name: uuid.UUID) -> Pool:
     pool = _registry.get(name)
     if pool is None:
         raise RuntimeError(
@@ -161,7 +159,7 @@ def from_registry(name: uuid.UUID) -> MemoryPool:
     return pool
 
 
-def forget(pool: MemoryPool) -> None:
+def forget(pool: Pool) -> None:
     with _registry_lock:
         for name in [name for name, known in _registry.items() if known is pool]:
             del _registry[name]
@@ -169,28 +167,28 @@ def forget(pool: MemoryPool) -> None:
         pool._allocation_handle.close()
 
 
-def reduce_pool(pool: MemoryPool) -> tuple[Any, ...]:
+def reduce_pool(pool: Pool) -> tuple[Any, ...]:
     if not pool.is_ipc_enabled:
         raise RuntimeError("Memory resource is not IPC-enabled")
-    return _pickled("pool", pool.uuid)
+    return _pickles.shared("pool", pool.uuid)
 
 
 def reduce_buffer(buffer: Buffer) -> tuple[Any, ...]:
-    return _pickled("Buffer", buffer.memory_resource, buffer.ipc_descriptor)
+    return _pickles.shared("Buffer", buffer.memory_resource, buffer.ipc_descriptor)
 
 
 def reduce_array(array: Array) -> tuple[Any, ...]:
     buffer = array.buffer
-    return _pickled("Array", buffer.memory_resource, buffer.ipc_descriptor, array.shape, array.dtype)
+    return _pickles.shared("Array", buffer.memory_resource, buffer.ipc_descriptor, array.shape, array.dtype)
 
 
-def _load_buffer(pool: MemoryPool, descriptor: IPCBufferDescriptor) -> Buffer:
+def _load_buffer(pool: Pool, descriptor: IPCBufferDescriptor) -> Buffer:
     # The default stream is that of the current device, which in a new process need not be the pool's.
     stream = (Device(pool.device_id) if pool.device_id >= 0 else Device()).default_stream
     return Buffer.from_ipc_descriptor(pool, descriptor, stream=stream)
 
 
-def _load_array(pool: MemoryPool, descriptor: IPCBufferDescriptor, shape: Any, dtype: Any) -> Array:
+def _load_array(pool: Pool, descriptor: IPCBufferDescriptor, shape: Any, dtype: Any) -> Array:
     return Array(_load_buffer(pool, descriptor), shape, dtype)
 
 
@@ -237,12 +235,9 @@ def _send_handle(handle: IPCAllocationHandle) -> tuple[Any, ...]:
     return _receive_handle, (reduction.DupFd(int(handle)), handle.uuid)
 
 
-def _send_device_pool(pool: DeviceMemoryResource) -> tuple[Any, ...]:
-    return DeviceMemoryResource.from_allocation_handle, (Device(pool.device_id), pool.allocation_handle)
-
-
-def _send_pinned_pool(pool: PinnedMemoryResource) -> tuple[Any, ...]:
-    return PinnedMemoryResource.from_allocation_handle, (pool.allocation_handle,)
+def _send_pool(pool: Pool) -> tuple[Any, ...]:
+    sent: tuple[Any, ...] = pool._reduce_with_handle()
+    return sent
 
 
 def _receive_event(descriptor: IPCEventDescriptor) -> Event:
@@ -255,6 +250,4 @@ def _send_event(event: Event) -> tuple[Any, ...]:
 
 
 reduction.register(IPCAllocationHandle, _send_handle)
-reduction.register(DeviceMemoryResource, _send_device_pool)
-reduction.register(PinnedMemoryResource, _send_pinned_pool)
 reduction.register(Event, _send_event)

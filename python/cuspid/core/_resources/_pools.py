@@ -34,6 +34,8 @@ def _live_attribute(name: str, setting: int = 0) -> property:
     """`setting` is the CUmemPool_attribute of one that can be set."""
 
     def write(self: PoolAttributes, value: int) -> None:
+        if name.endswith("_high") and value != 0:
+            raise AttributeError(f"{name} may only be set to zero, got {value!r}")
         _core.set_pool_attribute(self, setting, bool(value) if name.startswith("reuse") else value, name)
 
     return property(lambda self: _core.pool_attributes(self)[name], write if setting else None)
@@ -165,6 +167,8 @@ class MemoryPool(LibraryResource):
 class ShareablePool(MemoryPool):
     """A pool that other processes can map, if it is IPC-enabled."""
 
+    _is_pinned = False
+
     @property
     def allocation_handle(self) -> IPCAllocationHandle:
         """What `from_allocation_handle` takes in another process."""
@@ -233,6 +237,9 @@ class DeviceMemoryResource(ShareablePool):
         )
         return pool
 
+    def _reduce_with_handle(self) -> tuple[Any, ...]:
+        return DeviceMemoryResource.from_allocation_handle, (Device(self.device_id), self.allocation_handle)
+
     @property
     def peer_accessible_by(self) -> PeerSet:
         """A live set of the other devices that may use the memory."""
@@ -255,6 +262,8 @@ class PinnedMemoryResourceOptions:
 class PinnedMemoryResource(ShareablePool):
     """Page-locked host memory: from the host's current pool, or with any `options` from a new one."""
 
+    _is_pinned = True
+
     def __init__(self, options: PinnedMemoryResourceOptions | dict[str, Any] | None = None) -> None:
         settings = options_argument(options, PinnedMemoryResourceOptions)
         self._attach(_core.pinned_pool(settings), settings is not None)
@@ -266,6 +275,9 @@ class PinnedMemoryResource(ShareablePool):
         """Map another process's pool, from its handle or a file descriptor, which is duplicated."""
         pool: Pool = _sharing().import_pool(cls, alloc_handle, _core.import_pinned_pool)
         return pool
+
+    def _reduce_with_handle(self) -> tuple[Any, ...]:
+        return PinnedMemoryResource.from_allocation_handle, (self.allocation_handle,)
 
     @property
     def numa_id(self) -> int:

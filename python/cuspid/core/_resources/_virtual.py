@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cuspid import _core
 from cuspid._core import Buffer, Device, Stream
-from cuspid.core._pickles import load_shared
+from cuspid.core import _pickles
 from cuspid.core._resources._base import options_argument
 from cuspid.core._resources._synchronous import SynchronousResource, VirtualMemoryResourceOptions
 
@@ -79,22 +79,17 @@ class VirtualMemoryResource(SynchronousResource):
         return bool(_core.shares_virtual(self))
 
     def _export(self, buffer: Buffer) -> VirtualMemoryDescriptor:
-        descriptor: VirtualMemoryDescriptor = _sharing().export_buffer(self, buffer)
+        descriptor: VirtualMemoryDescriptor = _sharing().export_buffer(self, self.config, buffer)
         return descriptor
 
     def _import(self, descriptor: object, stream: Stream) -> VirtualMemoryBuffer:
-        buffer: VirtualMemoryBuffer = _sharing().import_buffer(self, descriptor, stream)
+        buffer: VirtualMemoryBuffer = _sharing().import_buffer(self, self.config, descriptor, stream)
         return buffer
 
     def __reduce__(self) -> tuple[Any, ...]:
         peers = [Device(peer) for peer in self.config.peers]
-        return load_shared, (
-            1,
-            "virtual resource",
-            type(self),
-            self.device,
-            peers,
-            replace(self.config, peers=()),
+        return _pickles.shared(
+            "virtual resource", type(self), self.device, peers, replace(self.config, peers=())
         )
 
     def __repr__(self) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 from cuspid import _core
 from cuspid._core import Buffer, Device, Stream
-from cuspid.core._resources._ipc import IPCAllocationHandle, IPCBufferDescriptor, _pickled
-from cuspid.core._resources._synchronous import VirtualMemoryResourceOptions
-from cuspid.core._resources._virtual import VirtualMemoryBuffer, VirtualMemoryResource
+from cuspid.core import _pickles
+from cuspid.core._resources._ipc import IPCAllocationHandle, IPCBufferDescriptor
+from cuspid.core._resources._synchronous import SynchronousResource, VirtualMemoryResourceOptions
 from cuspid.core.typing import VirtualMemoryHandleType
 
 Descriptor = TypeVar("Descriptor", bound="VirtualMemoryDescriptor")
@@ -84,7 +84,7 @@ class VirtualMemoryFdBufferDescriptor(VirtualMemoryDescriptor):
         return tuple(map(int, self._handles))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickled("virtual descriptor", self._handles, self._sizes, self._size)
+        return _pickles.shared("virtual descriptor", self._handles, self._sizes, self._size)
 
 
 class VirtualMemoryFabricBufferDescriptor(VirtualMemoryDescriptor):
@@ -115,10 +115,12 @@ class VirtualMemoryFabricBufferDescriptor(VirtualMemoryDescriptor):
         return self._owner_uuid
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickled("fabric descriptor", self._handles, self._sizes, self._size, self._owner_uuid)
+        return _pickles.shared("fabric descriptor", self._handles, self._sizes, self._size, self._owner_uuid)
 
 
-def export_buffer(resource: VirtualMemoryResource, buffer: Buffer) -> VirtualMemoryDescriptor:
+def export_buffer(
+    resource: SynchronousResource, config: VirtualMemoryResourceOptions, buffer: Buffer
+) -> VirtualMemoryDescriptor:
     handles: list[Any] = []
     sizes: list[int] = []
 
@@ -127,21 +129,21 @@ def export_buffer(resource: VirtualMemoryResource, buffer: Buffer) -> VirtualMem
         sizes.append(size)
 
     _core.export_virtual(resource, buffer, take)
-    if resource.config.handle_type == VirtualMemoryHandleType.FABRIC:
+    if config.handle_type == VirtualMemoryHandleType.FABRIC:
         return _load_fabric(handles, sizes, buffer.size, Device(resource.device_id).uuid)
     return VirtualMemoryFdBufferDescriptor._of(handles, sizes, buffer.size)
 
 
-def import_buffer(resource: VirtualMemoryResource, descriptor: object, stream: Stream) -> VirtualMemoryBuffer:
+def import_buffer(
+    resource: SynchronousResource, config: VirtualMemoryResourceOptions, descriptor: object, stream: Stream
+) -> Buffer:
     if not isinstance(descriptor, VirtualMemoryDescriptor):
         raise TypeError(
             "Argument 'ipc_descriptor' has incorrect type (expected the descriptor of a VirtualMemoryBuffer, "
             f"got {type(descriptor).__name__})"
         )
     pieces = zip(descriptor.handles, descriptor.sizes, strict=True)
-    buffer: VirtualMemoryBuffer = _core.import_virtual(
-        resource, pieces, descriptor.size, stream, resource.config
-    )
+    buffer: Buffer = _core.import_virtual(resource, pieces, descriptor.size, stream, config)
     return buffer
 
 
@@ -150,11 +152,11 @@ def _load_fabric(handles: Any, sizes: Any, size: int, owner_uuid: str | None) ->
 
 
 def _load_resource(
-    kind: type[VirtualMemoryResource],
+    kind: Callable[..., SynchronousResource],
     device: Device | None,
     peers: list[Device],
     config: VirtualMemoryResourceOptions,
-) -> VirtualMemoryResource:
+) -> SynchronousResource:
     return kind(device or Device(), replace(config, peers=[peer.device_id for peer in peers]))
 
 

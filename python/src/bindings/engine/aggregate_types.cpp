@@ -8,6 +8,7 @@
 
 #include "bindings/engine/conversions.hpp"
 #include "bindings/engine/structure.hpp"
+#include "cuspid/native/system_calls.hpp"
 
 namespace cuspid::bindings {
 namespace {
@@ -120,7 +121,7 @@ class ArrayPointer : public Type {
     }
     const std::size_t length = count_.name != nullptr ? count_.read(cell) : 1;
     // In a union, the pointer may be another member's number.
-    if (length > UINT32_MAX || !is_mapped(items, length * item_->size)) {
+    if (length > UINT32_MAX || !os::is_mapped(items, length * item_->size)) {
       refuse(PyExc_ValueError, "there are no ", length, " items at ", native::hex(items));
     }
     return load_list(*item_, items, length, nullptr);

@@ -1,7 +1,6 @@
 // Callbacks that run with the GIL. Each C function gets a trampoline for good and the user's data passes
 // through untouched, so nothing is allocated for a call and a captured graph can replay it at will.
 
-#include <dlfcn.h>
 #include <nanobind/stl/shared_ptr.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "bindings/engine/type.hpp"
 #include "common/gil.hpp"
+#include "cuspid/native/system_calls.hpp"
 
 namespace cuspid::bindings {
 namespace {
@@ -46,7 +46,7 @@ class Callback : public Scalar {
         std::ranges::find_if(targets, [&](Target used) { return used == target || used == nullptr; });
     if (entry == targets.end() || *entry == nullptr) {
       // Code outside every library was made at run time, by ctypes or the like, and takes the GIL itself.
-      if (Dl_info library; dladdr(reinterpret_cast<void*>(address), &library) == 0) return address;
+      if (!os::is_in_a_library(reinterpret_cast<void*>(address))) return address;
       if (entry == targets.end()) {
         refuse(PyExc_RuntimeError, "a process can use at most ", most_targets, " C functions as callbacks");
       }

@@ -1,8 +1,5 @@
 #include "bindings/engine/keeper.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -11,6 +8,7 @@
 #include <new>
 
 #include "bindings/engine/refusal.hpp"
+#include "cuspid/native/system_calls.hpp"
 
 namespace cuspid::bindings {
 namespace {
@@ -33,12 +31,6 @@ struct Keeper::Held {
 struct alignas(alignment) Keeper::Block {
   Block* next;
 };
-
-bool is_mapped(const std::byte* start, std::size_t size) noexcept {
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
-  const std::uintptr_t skipped = address % static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  return msync(reinterpret_cast<void*>(address - skipped), skipped + size, MS_ASYNC) == 0;
-}
 
 std::uint64_t CountField::read(const std::byte* pointer_cell) const noexcept {
   std::uint64_t value = 0;
@@ -112,7 +104,7 @@ std::vector<Pin> Keeper::take_pins(std::span<const std::byte> bytes) {
 
 void Keeper::clear_pointers() const noexcept {
   for (const Pin& pin : pins) {
-    if (pin.items != nullptr && is_mapped(pin.cell, sizeof(void*)) && pin.is_intact())
+    if (pin.items != nullptr && os::is_mapped(pin.cell, sizeof(void*)) && pin.is_intact())
       std::memset(const_cast<std::byte*>(pin.cell), 0, sizeof(void*));
   }
 }

@@ -12,9 +12,6 @@ namespace cuspid::bindings {
 
 class Keeper;
 
-/// Whether the process has memory at those addresses.
-bool is_mapped(const std::byte* start, std::size_t size) noexcept;
-
 /// The field that tells the library how long an array field is.
 struct CountField {
   const char* name = nullptr;   ///< Null for a pointer to one item.

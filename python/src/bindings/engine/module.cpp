@@ -2,7 +2,6 @@
 // factories bound here, which _internal/_module.py makes when a function or class is first used.
 
 #include <cufile.h>
-#include <dlfcn.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 
@@ -12,6 +11,7 @@
 #include "common/gil.hpp"
 #include "cuspid/native/library_search.hpp"
 #include "cuspid/native/symbols.hpp"
+#include "cuspid/native/system_calls.hpp"
 #include "cuspid/stream.hpp"
 
 namespace cuspid::bindings {
@@ -23,7 +23,7 @@ Word find_driver_symbol(const std::string& name, int version, bool per_thread_st
 
 Word find_library_symbol(const std::string& library, const std::string& name) {
   if (library == "nvrtc") return word_of(native::nvrtc_symbol(name.c_str()));
-  return word_of(dlsym(native::load_library(library).handle, name.c_str()));
+  return word_of(os::find_symbol(native::load_library(library).handle, name.c_str()));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "bindings/types/lookups.hpp"
 
-#include <Python.h>
+#include "common/free_threading.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -9,15 +9,12 @@ PyObject* singletons_name = nullptr;
 
 PyTypeObject* as_type(PyObject* type) { return reinterpret_cast<PyTypeObject*>(type); }
 
-PyObject* own_attribute(PyObject* type, PyObject* name) {
-  return PyDict_GetItemWithError(as_type(type)->tp_dict, name);
-}
-
 PyObject* member_by_value(PyObject* type, PyObject* const* arguments, std::size_t count, PyObject* keywords) {
   if (keywords == nullptr && PyVectorcall_NARGS(count) == 1 && PyLong_Check(arguments[0])) {
-    if (PyObject* members = own_attribute(type, singletons_name)) {
-      if (PyObject* member = PyDict_GetItemWithError(members, arguments[0])) return Py_NewRef(member);
-      if (PyErr_Occurred() != nullptr) return nullptr;
+    if (PyObject* members = new_dict_item(as_type(type)->tp_dict, singletons_name)) {
+      PyObject* member = new_dict_item(members, arguments[0]);
+      Py_DECREF(members);
+      if (member != nullptr || PyErr_Occurred() != nullptr) return member;
     }
   }
   return call_slowly(type, arguments, count, keywords);
@@ -29,8 +26,9 @@ int init_enum(PyObject* type, PyObject* arguments, PyObject* keywords) {
 }
 
 PyObject* member_by_name(PyObject* type, PyObject* name) {
-  PyObject* found = PyUnicode_CheckExact(name) ? _PyType_Lookup(as_type(type), name) : nullptr;
-  if (found != nullptr && Py_IS_TYPE(found, as_type(type))) return Py_NewRef(found);
+  PyObject* found = PyUnicode_CheckExact(name) ? new_class_attribute(as_type(type), name) : nullptr;
+  if (found != nullptr && Py_IS_TYPE(found, as_type(type))) return found;
+  Py_XDECREF(found);
   return PyType_Type.tp_getattro(type, name);
 }
 
@@ -38,8 +36,8 @@ PyObject* module_member(PyObject* module, PyObject* name) {
   // PyModule_GetDict would first walk the bases.
   PyObject* members =
       *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(module) + PyModule_Type.tp_dictoffset);
-  PyObject* found = PyUnicode_CheckExact(name) ? PyDict_GetItemWithError(members, name) : nullptr;
-  return found != nullptr ? Py_NewRef(found) : PyModule_Type.tp_getattro(module, name);
+  PyObject* found = PyUnicode_CheckExact(name) ? new_dict_item(members, name) : nullptr;
+  return found != nullptr ? found : PyModule_Type.tp_getattro(module, name);
 }
 
 bool add_class(PyObject* module, const char* path, PyTypeObject& base, PyType_Slot* slots, unsigned flags) {

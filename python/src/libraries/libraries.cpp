@@ -1,10 +1,10 @@
-#include "view/libraries.hpp"
+#include "libraries/libraries.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "common/owner.hpp"
-#include "view/torch_versions.hpp"
-#include "view/view.hpp"
+#include "libraries/torch_versions.hpp"
 
 namespace cuspid::python {
 namespace {
@@ -172,7 +172,7 @@ std::optional<CUstream_st*> handle_of_library_stream(nb::handle stream) {
   return std::nullopt;
 }
 
-std::optional<ArrayFacts> cupy_facts(nb::handle array, const ArrayFacts* previous) {
+std::optional<CuPyArray> describe_cupy_array(nb::handle array, const ArrayFacts* previous) {
   const CuPy* cupy = find_cupy();
   if (cupy == nullptr || !array.type().is(cupy->array_class) || !cupy->has_plain_flag) return std::nullopt;
   static const Attribute data("data");
@@ -182,13 +182,12 @@ std::optional<ArrayFacts> cupy_facts(nb::handle array, const ArrayFacts* previou
   void* first = pointer_argument(ptr(data(array)), "the data pointer");
   if (first == nullptr) return std::nullopt;
   ArrayFacts facts = locate(first);
-  facts.type = element_type(dtype(array)).type;
   facts.is_contiguous = c_contiguous(array).is(Py_True);
   facts.library = cupy;
   facts.is_producer_current = true;
   facts.producer = shares_current_stream(facts, previous) ? previous->producer
                                                           : cupy->read_current_stream(facts.device_id);
-  return facts;
+  return CuPyArray{facts, dtype(array)};
 }
 
 bool is_jax_array(nb::handle array) {

@@ -1,5 +1,3 @@
-#include <pthread.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -11,7 +9,8 @@
 #include "common/shortcut.hpp"
 #include "cuspid/native/host_runtime.hpp"
 #include "cuspid/native/library_search.hpp"
-#include "view/libraries.hpp"
+#include "cuspid/native/system_calls.hpp"
+#include "libraries/libraries.hpp"
 
 namespace cuspid::python {
 
@@ -110,7 +109,7 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(false);  // Daemon threads rightly hold objects to the end.
   nb::register_exception_translator(translate_error);
   connect_library();
-  pthread_atfork(nullptr, nullptr, Loan::forget_all);
+  cuspid::os::on_fork_in_child(Loan::forget_all);
   m.attr("_general_members") = general_members();
   bind_device_area(m);
   bind_memory_area(m);

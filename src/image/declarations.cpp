@@ -1,4 +1,4 @@
-#include "compile/declarations.hpp"
+#include "image/declarations.hpp"
 
 #include <algorithm>
 #include <cctype>

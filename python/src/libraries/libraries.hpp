@@ -38,9 +38,14 @@ inline bool shares_current_stream(const ArrayFacts& array, const ArrayFacts* pre
          previous->device_id == array.device_id;
 }
 
+struct CuPyArray {
+  ArrayFacts facts;  ///< Without the type.
+  nb::object dtype;
+};
+
 /// Describes an array of exactly CuPy's class; nothing for another object. CuPy has no C exchange table,
 /// and its `__cuda_array_interface__` takes a third as long as a launch, so this reads its attributes.
-std::optional<ArrayFacts> cupy_facts(nb::handle array, const ArrayFacts* previous);
+std::optional<CuPyArray> describe_cupy_array(nb::handle array, const ArrayFacts* previous);
 
 /// JAX's arrays never change, though its DLPack capsules do not say so.
 bool is_jax_array(nb::handle array);

@@ -1,4 +1,4 @@
-#include "view/torch_versions.hpp"
+#include "libraries/torch_versions.hpp"
 
 #include <algorithm>
 #include <span>
