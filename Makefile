@@ -69,7 +69,8 @@ sanitize-python:
 		python-freethreading=3.14
 	$(MAKE) build PYTHON=$(FREE)/python/bin/python VENV=$(FREE)/venv BUILD=$(FREE) BUILD_TYPE=None TESTS=OFF \
 		TARGETS=bindings CMAKE_OPTIONS=-DCUSPID_SANITIZE=thread
-	CUSPID_DEVICE=cpu CUSPID_CPU_NVRTC=0 PYTHONPATH=$(FREE)/site LD_PRELOAD=$$($(CXX) -print-file-name=libtsan.so) \
+	CUSPID_DEVICE=cpu CUSPID_CPU_NVRTC=0 PYTHONPATH=$(FREE)/site \
+		TSAN_OPTIONS=suppressions=tests/stand_ins/python_locks.supp LD_PRELOAD=$$($(CXX) -print-file-name=libtsan.so) \
 		$(FREE)/venv/bin/python -c 'import os, sys, pytest; del os.environ["LD_PRELOAD"]; sys.exit(pytest.main())' \
 		-qs tests/python/core/test_threads.py -k what_others_close
 

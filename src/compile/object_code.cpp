@@ -120,7 +120,9 @@ Kernel kernel_by_source_name(const std::shared_ptr<detail::ObjectCodeState>& cod
     constexpr std::size_t most_listed = 20;
     message = concat("the code has no kernel named '", name,
                      "' (a template must be listed in name_expressions). It has ", all.size(),
-                     all.size() > most_listed ? ", among them:" : ":");
+                     all.size() > most_listed ? ", among them:"
+                     : all.empty()            ? " kernels"
+                                              : ":");
     for (std::size_t i = 0; i < std::min(all.size(), most_listed); ++i)
       message += concat("\n  ", all[i]->name);
   } else {

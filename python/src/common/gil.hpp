@@ -24,7 +24,9 @@ decltype(auto) park_at_shutdown(Body&& body) {
 }
 
 inline bool holds_gil() noexcept {
-#if PY_VERSION_HEX >= 0x030C0000
+#if PY_VERSION_HEX >= 0x030D0000
+  return PyThreadState_GetUnchecked() != nullptr;
+#elif PY_VERSION_HEX >= 0x030C0000
   return _PyThreadState_UncheckedGet() != nullptr;
 #else
   // Here the current state is that of whichever thread runs.
