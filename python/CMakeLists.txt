@@ -23,7 +23,7 @@ target_link_libraries(_core PRIVATE cuspid_dlpack)
 if(NB_FREE_THREADED AND CUSPID_SANITIZE STREQUAL "thread")
   target_sources(_core PRIVATE ../tests/stand_ins/python_locks.cpp)
   foreach(name CriticalSection_Begin CriticalSection_End CriticalSection2_Begin CriticalSection2_End
-      Eval_SaveThread Eval_RestoreThread GILState_Ensure GILState_Release)
+      Eval_SaveThread Eval_RestoreThread GILState_Ensure GILState_Release Mutex_Lock Mutex_Unlock)
     target_link_options(_core PRIVATE LINKER:--wrap=Py${name})
   endforeach()
 endif()

@@ -39,7 +39,7 @@ class PackedArguments {
     const Parameter* parameter = parameters_;
     for (const Argument& argument : arguments_) {
       // Each call is inlined for what its condition tells, so the usual two cost a few instructions.
-      if (argument.is_buffer && argument.kind == Argument::Kind::pointer) {
+      if (argument.is_buffer && argument.kind == Argument::Kind::pointer) {  // NOLINT(bugprone-branch-clone)
         visit(argument, parameter->only_reads);
       } else if (argument.kind == Argument::Kind::array) {
         if (parameter->kind != ParameterKind::structure) visit(argument, parameter->only_reads);

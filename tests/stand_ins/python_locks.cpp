@@ -44,4 +44,8 @@ WRAP(PyGILState_STATE, PyGILState_Ensure) {
   return take(), state;
 }
 WRAP(void, PyGILState_Release, PyGILState_STATE state) { give(), __real_PyGILState_Release(state); }
+
+// nanobind's locks call Python only if they have to wait.
+WRAP(void, PyMutex_Lock, PyMutex* mutex) { give(), __real_PyMutex_Lock(mutex), __tsan_acquire(mutex), take(); }
+WRAP(void, PyMutex_Unlock, PyMutex* mutex) { __tsan_release(mutex), __real_PyMutex_Unlock(mutex); }
 // clang-format on

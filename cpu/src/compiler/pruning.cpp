@@ -80,15 +80,16 @@ class Pruner {
 
   [[nodiscard]] std::string needed_text() const {
     std::string result;
-    const char* copied = text_.data();
+    std::size_t copied = 0;
     for (const auto& [tokens, is_needed] : declarations_) {
       if (is_needed) continue;
       for (const std::string_view token : tokens) {
-        result.append(copied, token.data());
-        copied = token.data() + token.size();
+        const auto start = static_cast<std::size_t>(token.data() - text_.data());
+        result += text_.substr(copied, start - copied);
+        copied = start + token.size();
       }
     }
-    return result.append(copied, text_.data() + text_.size());
+    return result.append(text_.substr(copied));
   }
 
   std::string_view text_;

@@ -33,7 +33,7 @@ bool is_out_of_reach(const Allocation* allocation, const Context& context) {
 std::string GridServices::describe_address(const void* address) {
   const std::scoped_lock lock(driver_mutex);
   const Allocation* allocation = find_allocation(as_address(address));
-  const std::string place = driver::describe_address(as_address(address));
+  std::string place = driver::describe_address(as_address(address));
   if (!is_out_of_reach(allocation, context_)) return place;
   return text_of(place, " on device ", allocation->origin.device, ", to which device ", context_.device,
                  " has no peer access");

@@ -98,7 +98,7 @@ nb::object compile_source(nb::handle code, const nb::dict& options, nb::handle h
   std::string escaped;
   auto source = utf8_view(code);
   if (!source) source = escaped = source_argument(code, SourceType::cxx);
-  if (options.size() == 0 && headers.is_none() && compiler.is_none()) {
+  if (options.empty() && headers.is_none() && compiler.is_none()) {
     static const auto& defaults = *new ProgramOptions;  // Daemon threads may compile during exit.
     return wrap(compile_text(*source, defaults, name_expressions, cache));
   }

@@ -1,4 +1,4 @@
-"""Threads that share kernels, arrays and streams, while others close them, get right results or a clear error.
+"""Threads that share arrays and streams while others close them get right results or a clear error.
 
 `make sanitize-python` runs this in a free-threaded Python under ThreadSanitizer.
 """
@@ -21,7 +21,9 @@ pytestmark = pytest.mark.cuspid_only
 THREADS = 8
 SOURCE = """
 struct Shift { int by; };
-extern "C" __global__ void shift(const int* from, int* to, Shift shift) { to[threadIdx.x] = from[threadIdx.x] + shift.by; }
+extern "C" __global__ void shift(const int* from, int* to, Shift shift) {
+  to[threadIdx.x] = from[threadIdx.x] + shift.by;
+}
 """
 VALUES = np.arange(32, dtype="i4")
 
@@ -78,7 +80,7 @@ def test_threads_share_what_others_close(device):
     kernel = cuspid.compile(SOURCE).get_kernel("shift")
     makers = {"array": lambda: cuspid.to_device(VALUES), "stream": device.create_stream}
     shared = {(kind, slot): make() for kind, make in makers.items() for slot in range(2)}
-    # ThreadSanitizer cannot see the counts of references by which Python hands an object to the thread that ends it.
+    # ThreadSanitizer cannot see how Python hands an object to the thread that destroys it.
     kept, numbers = list(shared.values()), itertools.count()
 
     def work(number):
@@ -115,7 +117,8 @@ def test_threads_make_the_first_use_of_everything_at_once(device):
             from cuspid.core import graph, texture, utils
 
             stream, out = cuspid.Device().create_stream(), cuspid.empty(32, "i4")
-            by_graph(cuspid.compile(SOURCE).get_kernel("shift"), cuspid.to_device(VALUES), out, number, stream)
+            kernel = cuspid.compile(SOURCE).get_kernel("shift")
+            by_graph(kernel, cuspid.to_device(VALUES), out, number, stream)
             status, = driver.cuStreamSynchronize(stream.handle)
             return out[0].item(), status, type(stream.handle), type(driver.CUlaunchConfig())
 

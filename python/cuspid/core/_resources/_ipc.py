@@ -181,7 +181,7 @@ def reduce_array(array: Array) -> tuple[Any, ...]:
     buffer = array.buffer
     if not getattr(buffer.memory_resource, "is_ipc_enabled", False):
         raise RuntimeError(
-            "the array's memory resource is not IPC-enabled; to store its values, pickle cuspid.to_host(array)"
+            "the array's memory resource is not IPC-enabled; for its values, pickle cuspid.to_host(array)"
         )
     return _pickles.shared("Array", buffer.memory_resource, buffer.ipc_descriptor, array.shape, array.dtype)
 
