@@ -66,7 +66,8 @@ wheel-%: library $(ROOT)/python-%/build-requirements
 		--python $(PYTHON_OF_TARGET) --out-dir $(OUT)/unchecked -Cbuild-dir=$(OUT)/$(ABI) \
 		-Ccmake.build-type=$(BUILD_TYPE) -Ccmake.define.CUSPID_INSTALLED_LIBRARY=$(OUT)/installed
 	! grep -E 'libstdc\+\+\.a\(($(STATEFUL))\.o\)$$' $(OUT)/maps/*.map
-	auditwheel repair --plat $(POLICY) --only-plat --wheel-dir $(DIST) $(OUT)/unchecked/*.whl
+	PYTHONPATH=$(PREFIX)/build-requirements $(PYTHON_OF_TARGET) -m auditwheel repair \
+		--plat $(POLICY) --only-plat --wheel-dir $(DIST) $(OUT)/unchecked/*.whl
 
 # The second line sends the library's own child process through the launcher too.
 test-%: $(ROOT)/python-%/launcher/python $(COMPILERS)
@@ -104,7 +105,8 @@ $(ROOT)/python-%/made:
 $(ROOT)/python-%/launcher/python: packaging/launcher.sh $(ROOT)/python-%/made $(ROOT)/old_libraries/made $(TOOLCHAIN)/made
 	$< $(PREFIX) $(SYSROOT) $(ROOT)/old_libraries/lib $(EMULATOR)
 
+# auditwheel knows only the policies of the processor that it runs on.
 $(ROOT)/python-%/build-requirements: pyproject.toml | $(ROOT)/python-%/launcher/python
 	python -c 'import build; print(*build.ProjectBuilder(".").build_system_requires, sep="\n")' | \
-		uv pip install --quiet --python $(PYTHON_OF_TARGET) --target $@ --requirements -
+		uv pip install --quiet --python $(PYTHON_OF_TARGET) --target $@ --requirements - auditwheel
 	touch $@

@@ -313,6 +313,7 @@ RUNTIME = Table(
         *("cuda_runtime_api.h", "library_types.h", "cuda_profiler_api.h"),
         *("cuda_gl_interop.h", "cuda_egl_interop.h", "cuda_vdpau_interop.h"),
     ),
+    interop_headers=("GL/gl.h",),
     own_headers="(?!vector_|host_).*",
     prefix="cuda",
     status="cudaError_t",
