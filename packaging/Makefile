@@ -37,7 +37,7 @@ SITE = $(PREFIX)/lib/python$*/site-packages
 ABI = cp$(subst .,,$*)
 WHEEL = $$(ls -t $(DIST)/cuspid-*-$(ABI)-$(POLICY).whl | head -1)
 
-unexport PYTHONPATH LIBRARY_PATH CPATH CPLUS_INCLUDE_PATH CXXFLAGS LDFLAGS CUDA_PATH CUDA_HOME
+unexport CUSPID_DEVICE PYTHONPATH LIBRARY_PATH CPATH CPLUS_INCLUDE_PATH CXXFLAGS LDFLAGS CUDA_PATH CUDA_HOME
 export CMAKE_GENERATOR := Ninja
 export CMAKE_CXX_COMPILER_LAUNCHER := $(shell command -v ccache)
 WITH_TOOLCHAIN := CXX=$(TOOL)g++ LDFLAGS='$(LINKING) -Wl,-Map=$(OUT)/maps/'
@@ -73,7 +73,7 @@ wheel-%: library $(ROOT)/python-%/build-requirements
 test-%: $(ROOT)/python-%/launcher/python $(COMPILERS)
 	uv pip install --quiet --python $(PYTHON_OF_TARGET) --reinstall-package cuspid $(WHEEL) \
 		$(addprefix --requirements requirements-,dev.txt bindgen.txt test.txt)
-	cd $(SITE)/cuspid/lib && mv cuspid_nvrtc cuspid_nvrtc.real && \
+	cd $(SITE)/cuspid/lib && rm -f cuspid_nvrtc.real && mv cuspid_nvrtc cuspid_nvrtc.real && \
 		$(call script,cuspid_nvrtc,$(PREFIX)/launcher/run $$PWD/cuspid_nvrtc.real)
 	$(PYTHON_OF_TARGET) tests/distribution/use_compilers.py 13
 	for device in $(DEVICES); do \

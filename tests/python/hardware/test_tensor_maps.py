@@ -21,10 +21,13 @@ struct alignas(64) TensorMap { char bytes[128]; };
     asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" \
         "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %3;" \
         "cp.async.bulk.tensor." shape ".mbarrier::complete_tx::bytes [%1], " operands ";" \
-        "{ .reg .pred done; mbarrier.try_wait.parity.shared.b64 done, [%0], 0, 100000000; }" \
         :: "r"((unsigned)__cvta_generic_to_shared(&loaded)), "r"((unsigned)__cvta_generic_to_shared(box)), \
            "l"(&map), "r"(bytes), "r"(x), "r"(y), "r"(0), "h"((short)0) : "memory"); \
-    __nanosleep(100000); \
+    for (int tries = 0, done = 0; !done && tries < 1000; ++tries) { \
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p; }" \
+          : "=r"(done) : "r"((unsigned)__cvta_generic_to_shared(&loaded)) : "memory"); \
+      __nanosleep(100000); \
+    } \
     for (int i = 0; i < bytes; ++i) out[i] = ((volatile char*)box)[i]; \
   }
 LOADER(tile, "2d.shared::cluster.global", "[%2, {%4, %5}], [%0]")
