@@ -37,7 +37,14 @@ SITE = $(PREFIX)/lib/python$*/site-packages
 ABI = cp$(subst .,,$*)
 WHEEL = $$(ls -t $(DIST)/cuspid-*-$(ABI)-$(POLICY).whl | head -1)
 
-unexport CUSPID_DEVICE PYTHONPATH LIBRARY_PATH CPATH CPLUS_INCLUDE_PATH CXXFLAGS LDFLAGS CUDA_PATH CUDA_HOME
+unexport PYTHONPATH LIBRARY_PATH CPATH CPLUS_INCLUDE_PATH CXXFLAGS LDFLAGS CUDA_PATH CUDA_HOME
+unexport CUSPID_DEVICE CUSPID_TEST_CLIENTS CUSPID_TEST_CUDA_12
+# These start programs that do not go through the launcher, such as the machine's own nvcc.
+LEFT_OUT := gdb_stops
+ifneq ($(EMULATOR),)
+export CUSPID_NVCC := /none
+LEFT_OUT += clang missing_host_compiler venv_beats two_ranks cpp_project
+endif
 export CMAKE_GENERATOR := Ninja
 export CMAKE_CXX_COMPILER_LAUNCHER := $(shell command -v ccache)
 WITH_TOOLCHAIN := CXX=$(TOOL)g++ LDFLAGS='$(LINKING) -Wl,-Map=$(OUT)/maps/'
@@ -78,7 +85,7 @@ test-%: $(ROOT)/python-%/launcher/python $(COMPILERS)
 	$(PYTHON_OF_TARGET) tests/distribution/use_compilers.py 13
 	for device in $(DEVICES); do \
 		CUSPID_DEVICE=$$device CUDA_PATH=$(SITE)/nvidia/cu13 PATH=$(ROOT)/compilers:$$PATH \
-			$(PYTHON_OF_TARGET) -m pytest -q $(PYTEST_OPTIONS) || exit; \
+			$(PYTHON_OF_TARGET) -m pytest -q -k '$(LEFT_OUT:%=not % and) test' $(PYTEST_OPTIONS) || exit; \
 	done
 
 # What the tests and the CPU device compile is loaded into that Python, so it needs the same toolchain.

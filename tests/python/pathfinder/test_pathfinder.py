@@ -135,7 +135,7 @@ def test_a_file_that_does_not_load_is_not_passed_over(tmp_path):
 @pytest.mark.cuspid_only
 def test_headers_tools_and_archives_are_found_under_cuda_path(tmp_path):
     for name in (
-        "include/cudla.h",
+        "include/npp.h",
         "bin/cuda-gdbserver",
         "bin/nvprof",
         "lib64/libcufft_static.a",
@@ -144,7 +144,7 @@ def test_headers_tools_and_archives_are_found_under_cuda_path(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch(0o644 if name == "bin/nvprof" else 0o755)
     code = """
-headers = pathfinder.locate_nvidia_header_directory("cudla")
+headers = pathfinder.locate_nvidia_header_directory("npp")
 archive = pathfinder.locate_static_lib("cufft_static")
 print(headers.abs_path, headers.found_via, archive.abs_path, archive.filename, archive.found_via)
 tools = map(pathfinder.find_nvidia_binary_utility, ["cuda-gdbserver", "nvprof"])
@@ -157,10 +157,10 @@ print(*tools, pathfinder.get_cuda_path_or_home())"""
 
 @pytest.mark.cuspid_only
 def test_the_toolkit_is_deduced_from_the_systems_runtime_without_loading_it(tmp_path):
-    for name in ("targets/x86_64-linux/lib/libcudart.so.13", "include/cudla.h"):
+    for name in ("targets/x86_64-linux/lib/libcudart.so.13", "include/npp.h"):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
-    code = "print(*vars(pathfinder.locate_nvidia_header_directory('cudla')).values())"
+    code = "print(*vars(pathfinder.locate_nvidia_header_directory('npp')).values())"
     assert (
         search(code, LD_LIBRARY_PATH=tmp_path / "targets/x86_64-linux/lib")
         == f"{tmp_path}/include system-ctk-root"

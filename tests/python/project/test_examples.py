@@ -26,11 +26,17 @@ def succeed(*command, **options):
     return result.stdout
 
 
+def needs_the_build_tree():
+    if not (PACKAGE / "lib/libcuspid_bench.so").exists():
+        pytest.skip("needs the programs of `make build`, which a wheel lacks")
+
+
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_example(device, example, tmp_path):
     if ON_CPU_DEVICE and "Needs a GPU" in example.read_text()[:500]:
         pytest.skip("needs a GPU")
     if example.suffix == ".cpp":
+        needs_the_build_tree()
         succeed(PACKAGE.parents[1] / "bin" / f"example_{example.stem}")
     else:
         succeed(sys.executable, example, cwd=tmp_path)
@@ -44,6 +50,7 @@ def test_stencil_on_two_ranks(device):
 
 
 def test_benchmarks_run(device, tmp_path):
+    needs_the_build_tree()
     succeed(sys.executable, "-m", "bench", "--quick", "--json", tmp_path / "results.json", cwd=ROOT)
     rows = {row["name"]: row for row in json.loads((tmp_path / "results.json").read_text())["rows"]}
     assert rows["launch, 4 arguments"]["values"].keys() >= {"C", "C++", "Python"}

@@ -20,6 +20,8 @@ struct is_pointer;
 }
 #endif
 
+// GCC 14 has it, but cannot mangle a signature that uses it.
+#undef _CCCL_BUILTIN_REMOVE_REFERENCE_T
 #if !__has_builtin(__is_convertible_to)
 #undef _CCCL_BUILTIN_IS_CONVERTIBLE_TO
 #endif
