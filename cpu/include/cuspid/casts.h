@@ -18,7 +18,7 @@ register FourFloats cast_scratch __asm__("xmm13"), cast_operand __asm__("xmm15")
 }  // namespace __cuspid
 
 // The compiler counts on every other register, the flags and the 128 bytes below the stack. A check begins
-// with ucomis, and `{load}` only keeps that macro from calling itself.
+// with ucomis, whose macro must not call itself; comis gives the same flags.
 __asm__(R"(
   .pushsection .text.call_outs, "ax"
   .Lcuspid_zero: .double 0
@@ -77,7 +77,7 @@ __asm__(R"(
   .macro __cuspid_compare load, instruction, unused, first, second
     __cuspid_forget \load, "\first"
     __cuspid_forget \load, \second
-    {load} \instruction \first, \second
+    \instruction \first, \second
   .endm
 
   .macro __cuspid_replace instruction, by, x, y, z
@@ -97,8 +97,8 @@ __asm__(R"(
   __cuspid_replace cvttss2siq, __cuspid_convert, cvtss2sd, sq, movq
   __cuspid_replace cvttsd2sil, __cuspid_convert, movsd, dl, movd
   __cuspid_replace cvttsd2siq, __cuspid_convert, movsd, dq, movq
-  __cuspid_replace ucomiss, __cuspid_compare, movss, ucomiss, 0
-  __cuspid_replace ucomisd, __cuspid_compare, cvtsd2ss, ucomisd, 0
+  __cuspid_replace ucomiss, __cuspid_compare, movss, comiss, 0
+  __cuspid_replace ucomisd, __cuspid_compare, cvtsd2ss, comisd, 0
 )");
 
 extern "C" __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS void __ubsan_handle_float_cast_overflow(void* data,

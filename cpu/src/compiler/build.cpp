@@ -109,8 +109,10 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
 #if defined(__x86_64__)
   // Before glibc 2.39, the usual way to reach thread-local data gets slow once another library is loaded.
   flags.emplace_back("-mtls-dialect=gnu2");
-  // For cuspid/casts.h, where each conversion must stay right behind its check.
-  flags = flags + Flags{"-fsanitize=float-cast-overflow",
+  // For cuspid/casts.h, which knows the instructions of SSE, while some systems default to AVX. Each
+  // conversion must stay right behind its check.
+  flags = flags + Flags{"-mno-avx",
+                        "-fsanitize=float-cast-overflow",
                         "-fsanitize-recover=float-cast-overflow",
                         "-fno-tree-sink",
                         "-fno-tree-slp-vectorize",
