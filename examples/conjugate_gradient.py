@@ -12,7 +12,7 @@ import cuspid
 from cuspid.core import Device, LaunchConfig, Stream, launch
 
 SOURCE = """
-#include <cuda_runtime.h>
+#include <cuda_device_runtime_api.h>
 
 struct State { double rr, p_ap, next_rr, beta, steps; };
 

@@ -220,8 +220,11 @@ class CxxProgram final : public ProgramState {
     if (!options.use_bundled_headers) {
       for (const auto& folder : toolkit_headers().folders) effective.include_path.push_back(folder.string());
     }
-    if (options.compiler == Compiler::nvrtc)
+    if (options.compiler == Compiler::nvrtc) {
       effective.include_path.push_back(standard_header_folder().string());
+      // NVRTC's <cuda_runtime.h> leaves out <cuda_device_runtime_api.h>, which warns when included alone.
+      effective.define_macro.emplace_back("__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__");
+    }
     if (!has_host_code()) return effective.nvrtc_flags();
     for (const auto& folder : installed_toolkit_folders()) effective.include_path.push_back(folder.string());
     effective.disable_warnings |= judge_ != nullptr;

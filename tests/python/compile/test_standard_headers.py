@@ -40,6 +40,13 @@ def test_the_c_library_compiles_without_a_word(spelling):
     assert build(includes + USES_ALL, std="c++11" if spelling == "<{}.h>" else "c++20").log == ""
 
 
+@pytest.mark.parametrize("before", ["", "#include <cuda_runtime.h>\n"])
+def test_the_device_runtime_compiles_without_a_word(before):
+    source = """#include <cuda_device_runtime_api.h>
+    __global__ void again(cudaGraphConditionalHandle handle) { cudaGraphSetConditional(handle, 1); }"""
+    assert build(before + source).log == ""
+
+
 def test_the_constants_and_functions_have_their_values(device):
     includes = "".join(f"#include <c{name}>\n" for name in C_HEADERS)
     out = cuspid.empty(20, "f8")

@@ -148,7 +148,7 @@ def test_a_queued_callback_runs_before_the_program_ends(k, queue):
     assert output_of(script) == "saved"
 
 
-def test_the_end_of_a_program_waits_for_a_slow_callback_and_says_so():
+def test_the_end_of_a_program_waits_for_a_slow_callback_and_says_so(device):
     script = """
         import time, cuspid
         s = cuspid.Device().create_stream()
