@@ -28,14 +28,15 @@ __attribute__((section(".tbss.$"))) __thread char __cuspid_margin_before[4096];
 __attribute__((section(".tbss.zzzzzzzz"))) __thread char __cuspid_margin_after[16384];
 #endif
 
+// Assigning the whole struct could call memcpy, whose checks need a running block.
 extern "C" __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS void __cuspid_bind(__cuspid::Binding* binding) {
-  *binding = {&__cuspid_state,
-              &__cuspid_dynamic_shared,
-              const_cast<uint3*>(&threadIdx),
-              const_cast<uint3*>(&blockIdx),
-              &blockDim,
-              &gridDim,
-              const_cast<const __cuspid::ParameterRange**>(&__cuspid_ranges)};
+  binding->state = &__cuspid_state;
+  binding->dynamic_shared = &__cuspid_dynamic_shared;
+  binding->thread_index = const_cast<uint3*>(&threadIdx);
+  binding->block_index = const_cast<uint3*>(&blockIdx);
+  binding->block_size = &blockDim;
+  binding->grid_size = &gridDim;
+  binding->parameter_ranges = const_cast<const __cuspid::ParameterRange**>(&__cuspid_ranges);
 }
 
 #define __CUSPID_CALL(function, ...) __cuspid_state.runtime->function(__cuspid_state.block, ##__VA_ARGS__)

@@ -12,6 +12,7 @@
 #include "compiler/inventory.hpp"
 #include "compiler/pruning.hpp"
 #include "compiler/rewriter.hpp"
+#include "compiler/tokens.hpp"
 #include "driver/settings.hpp"
 
 namespace cuspid::cpu {
@@ -103,7 +104,7 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
   if (compiler.is_clang()) {
     if (source.uses_volatile) flags.emplace_back("-fsanitize-coverage=trace-pc,no-prune");
     return flags + Flags{"-fsanitize=array-bounds", "-fno-sanitize-recover=array-bounds", "-Wno-pass-failed",
-                         "-fno-strict-float-cast-overflow"};
+                         "-Wno-invalid-source-encoding", "-fno-strict-float-cast-overflow"};
   }
   if (source.uses_volatile) flags.emplace_back("-fsanitize-coverage=trace-pc");
 #if defined(__x86_64__)
@@ -161,6 +162,7 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   ProgramWithHostCode program{make(
       "preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
                              write_sources(sources, options.macros, workspace) + options.preprocessor_flags)};
+  if (compiler.is_clang()) program.text = with_plain_file_names(program.text);
   if (options.has_host_code) program = rewrite_launches(program.text);
   const Rewritten rewritten = rewrite(program.text, compiles_checks());
   workspace.write("kernels.ii",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <set>
 #include <string>
 
@@ -41,6 +42,9 @@ std::size_t token_length(std::string_view text) {
                         open);
 }
 
+/// Such as `# 12 "name"`.
+bool is_line_marker(std::string_view line) { return line.size() > 2 && line[0] == '#' && is_digit(line[2]); }
+
 /// Whether a line marker enters a header of the C or C++ library. Those of CCCL can have its flags too.
 bool enters_host_library(std::string_view file, std::string_view flags) {
   const auto holds = [&](std::string_view folder) { return file.find(folder) != std::string_view::npos; };
@@ -56,7 +60,7 @@ Tokens split(std::string_view text, bool wants_own) {
     const bool is_directive = text[0] == '#';
     length = is_directive || list == nullptr ? length_through(text, "\n", 0) : token_length(text);
     const std::string_view token = text.substr(0, length);
-    if (is_directive && token.size() > 2 && is_digit(token[2])) {  // # 12 "name"
+    if (is_line_marker(token)) {
       const std::size_t start = length_through(token, "\"", 0);
       const std::size_t end = std::max(token.rfind('"') + 1, start);
       const std::string_view file = token.substr(start, end - start);
@@ -81,5 +85,24 @@ bool is_word(std::string_view token) {
 
 std::vector<std::string_view> user_tokens(std::string_view text) { return split(text, false).users; }
 Tokens all_tokens(std::string_view text) { return split(text, true); }
+
+std::string with_plain_file_names(std::string_view text) {
+  std::string result;
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = text[0] == '#' ? length_through(text, "\n", 0) : token_length(text);
+    std::string_view rest = text.substr(0, length);
+    if (is_line_marker(rest)) {
+      for (auto at = rest.find('\\'); at < rest.size() && rest.size() - at > 3; at = rest.find('\\')) {
+        unsigned char byte = 0;
+        const bool is_octal = std::from_chars(&rest[at + 1], &rest[at + 3] + 1, byte, 8).ec == std::errc();
+        result += rest.substr(0, is_octal ? at : at + 2);
+        if (is_octal) result += static_cast<char>(byte);
+        rest.remove_prefix(at + (is_octal ? 4 : 2));
+      }
+    }
+    result += rest;
+  }
+  return result;
+}
 
 }  // namespace cuspid::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Tokens {
 
 /// As user_tokens, but with those of the own headers too.
 Tokens all_tokens(std::string_view text);
+
+/// Undoes the octal escapes in line markers, which newer Clangs write but refuse to read.
+std::string with_plain_file_names(std::string_view text);
 
 bool is_word(std::string_view token);
 

@@ -244,6 +244,7 @@ def test_options_reach_nvcc_and_ptxas(host_code, tmp_path):
     ],
     ids=["debug", "fast"],
 )
+@pytest.mark.filterwarnings("ignore:the compiler warns")
 def test_the_options_that_nvcc_shares_with_nvrtc_show(host_code, options, macros, present, absent):
     source = f"""
         #if !({macros})
