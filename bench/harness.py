@@ -71,12 +71,12 @@ def native(name: str, *operands: Any, releases_gil: bool = False) -> Burst:
 
 
 class _HeapInfo(ctypes.Structure):
-    _fields_ = [("counts", ctypes.c_size_t * 10)]
+    _fields_ = [("counts", ctypes.c_uint * 10)]
 
 
 def heap_bytes() -> int:
-    """What malloc has handed out, from its arenas and by mmap."""
-    mallinfo = ctypes.CDLL(None).mallinfo2
+    """What malloc has handed out, from its arenas and by mmap, each below 4 GiB."""
+    mallinfo = ctypes.CDLL(None).mallinfo  # mallinfo2 needs glibc 2.33.
     mallinfo.restype = _HeapInfo
     counts = mallinfo().counts
     return int(counts[7] + counts[4])

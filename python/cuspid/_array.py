@@ -94,8 +94,8 @@ def _shown_values(array: Array, edge: int) -> NDArray[Any]:
         values: NDArray[Any] = to_host(array)
         return values
     before: tuple[slice, ...] = (slice(None),) * axis
-    ends = array[(*before, slice(edge + 1))], array[(*before, slice(array.shape[axis] - edge, None))]
-    return np.concatenate([_shown_values(end, edge) for end in ends], axis)
+    ends = (*before, slice(edge + 1)), (*before, slice(array.shape[axis] - edge, None))
+    return np.concatenate([_shown_values(array[end], edge) for end in ends], axis)
 
 
 def _describe(array: Array) -> str:

@@ -23,6 +23,7 @@ def client(compile_c, cuda_headers, tmp_path_factory):
     source = tmp_path_factory.mktemp("cython") / "client.txt"
     library = source.with_suffix(".so")
     cython = [sys.executable, "-m", "cython", "-3", *language[1:], "-I", Path(cuspid.__file__).parents[1]]
+    cython += ["-X", "freethreading_compatible=True"]  # Else later tests would run with the GIL.
     result = subprocess.run(
         [*cython, "-o", source, Path(__file__).with_name("client.pyx")], capture_output=True, text=True
     )

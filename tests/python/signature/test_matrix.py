@@ -14,7 +14,8 @@ import pytest
 import cuspid
 from support import ON_CPU_DEVICE, compiled, core
 
-pytestmark = pytest.mark.cuspid_only
+# Python 3.14 warns of the way that NumPy makes a ctypes structure.
+pytestmark = [pytest.mark.cuspid_only, pytest.mark.filterwarnings("ignore:Due to '_pack_'")]
 
 PAIR = np.dtype([("count", "i4"), ("weight", "f4")])
 RECORDS = [
