@@ -76,12 +76,13 @@ wheel-%: library $(ROOT)/python-%/build-requirements
 	PYTHONPATH=$(PREFIX)/build-requirements $(PYTHON_OF_TARGET) -m auditwheel repair \
 		--plat $(POLICY) --only-plat --wheel-dir $(DIST) $(OUT)/unchecked/*.whl
 
-# The second line sends the library's own child process through the launcher too.
+# The second line sends the library's own child process through the launcher too. With a larger stack that process
+# would start itself again, without the launcher.
 test-%: $(ROOT)/python-%/launcher/python $(COMPILERS)
 	uv pip install --quiet --python $(PYTHON_OF_TARGET) --reinstall-package cuspid $(WHEEL) \
 		$(addprefix --requirements requirements-,dev.txt bindgen.txt test.txt)
 	cd $(SITE)/cuspid/lib && rm -f cuspid_nvrtc.real && mv cuspid_nvrtc cuspid_nvrtc.real && \
-		$(call script,cuspid_nvrtc,$(PREFIX)/launcher/run $$PWD/cuspid_nvrtc.real)
+		$(call script,cuspid_nvrtc,prlimit --stack=8388608: $(PREFIX)/launcher/run $$PWD/cuspid_nvrtc.real)
 	$(PYTHON_OF_TARGET) tests/distribution/use_compilers.py 13
 	for device in $(DEVICES); do \
 		CUSPID_DEVICE=$$device CUDA_PATH=$(SITE)/nvidia/cu13 PATH=$(ROOT)/compilers:$$PATH \
