@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 from support import IS_REFERENCE, ON_CPU_DEVICE, core, device_count
+
+# JAX would take most of the GPU from the other workers.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 pytest_plugins = ["pytest_cuspid"] if ON_CPU_DEVICE else []
 

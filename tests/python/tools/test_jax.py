@@ -1,6 +1,5 @@
 """cuspid.for_jax, on whichever backend JAX has."""
 
-import os
 
 import numpy as np
 import pytest
@@ -28,7 +27,6 @@ X = np.float32([1, 2, 3])
 def import_jax():
     """Not at collection, when every worker would import it."""
     global jax, jnp
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
     jnp = jax.numpy
 

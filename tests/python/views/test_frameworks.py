@@ -1,6 +1,5 @@
 """torch, CuPy and JAX. Their work is held back by a slow kernel, so that a missing wait shows."""
 
-import os
 
 import numpy as np
 import pytest
@@ -129,7 +128,6 @@ def test_tensors_of_every_kind_are_viewed(torch, stream):
 
 
 def test_jax_arrays_go_both_ways(stream):
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = pytest.importorskip("jax")
     if jax.default_backend() != "gpu":
         pytest.skip("needs JAX with CUDA")
