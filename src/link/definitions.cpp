@@ -61,7 +61,7 @@ std::vector<std::string> definitions_in(const ObjectCode& input, const std::stri
   if (input.type() == CodeType::ptx) return ptx_definitions(input.image());
   if (input.type() == CodeType::cubin) return cubin_definitions(input.image());
   try {  // The others pack their code, which a link of that input alone brings out.
-    const auto session = start_nvjitlink_session({.arch = options.arch, .incremental = true});
+    const auto session = start_nvjitlink_session({.arch = options.arch, .incremental = true}, {&input, 1});
     session->add(input, name);
     return cubin_definitions(session->complete());
   } catch (const LinkError&) {

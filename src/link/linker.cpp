@@ -56,8 +56,9 @@ void check_input(const ObjectCode& input, const std::string& name, LinkerBackend
 std::unique_ptr<LinkSession> start_session(const LinkerState& state, bool makes_ptx) {
   LinkerOptions options = state.options;
   options.ptx = makes_ptx;
-  auto session = state.backend == LinkerBackend::driver ? detail::start_driver_session(options)
-                                                        : detail::start_nvjitlink_session(options);
+  auto session = state.backend == LinkerBackend::driver
+                     ? detail::start_driver_session(options)
+                     : detail::start_nvjitlink_session(options, state.inputs);
   for (std::size_t i = 0; i < state.inputs.size(); ++i)
     session->add(state.inputs[i], input_name(state.inputs[i], i));
   return session;

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <deque>
 
 #include "compile/flags.hpp"
 #include "cuspid/native/text.hpp"
 #include "cuspid/toolchain.hpp"
+#include "link/nvjitlink_turns.hpp"
 #include "link/session.hpp"
 #include "loader/compiler_io.hpp"
 #include "loader/compiler_use.hpp"
@@ -23,12 +25,19 @@ std::vector<std::string> session_flags(LinkerOptions options) {
   return options.nvjitlink_flags();
 }
 
+bool is_binary(const ObjectCode& input) {
+  return input.type() != CodeType::ptx && input.type() != CodeType::ltoir;
+}
+
 class NvJitLinkSession final : public LinkSession {
  public:
-  NvJitLinkSession(const LinkerOptions& options) : flags_(session_flags(options)), makes_ptx_(options.ptx) {
+  NvJitLinkSession(const LinkerOptions& options, bool has_binary_input)
+      : turns_(has_binary_input), flags_(session_flags(options)), makes_ptx_(options.ptx) {
     nvJitLinkHandle link = nullptr;
-    const auto status =
-        nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(flags_.size()), c_strings(flags_).data());
+    const auto status = turns_.run([&] {
+      return nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(flags_.size()),
+                                   c_strings(flags_).data());
+    });
     link_.reset(link);  // After a refused option it exists, and holds the log.
     check(status, link);
   }
@@ -39,12 +48,15 @@ class NvJitLinkSession final : public LinkSession {
                                             NVJITLINK_INPUT_LTOIR,  NVJITLINK_INPUT_FATBIN,
                                             NVJITLINK_INPUT_OBJECT, NVJITLINK_INPUT_LIBRARY};
     const std::string& image = input.image();
-    CUSPID_NVJITLINK(nvJitLinkAddData, link_.get(), types[static_cast<int>(input.type())], image.c_str(),
-                     image.size(), names_.emplace_back(name).c_str());
+    const auto call = [&] {
+      return nvJitLinkAddData_entry(link_.get(), types[static_cast<int>(input.type())], image.c_str(),
+                                    image.size(), names_.emplace_back(name).c_str());
+    };
+    check(is_binary(input) ? turns_.add_binary(call) : turns_.run(call), link_.get());
   }
 
   std::string complete() override {
-    CUSPID_NVJITLINK(nvJitLinkComplete, link_.get());
+    check(turns_.run([&] { return nvJitLinkComplete_entry(link_.get()); }), link_.get());
     // It reports success although LTO-IR and other code define one symbol.
     if (error_log().find("Multiple definition") != std::string::npos)
       check(NVJITLINK_ERROR_INVALID_INPUT, link_.get());
@@ -72,22 +84,25 @@ class NvJitLinkSession final : public LinkSession {
 
  private:
   struct Destroy {
+    const LinkTurns& turns;
     void operator()(nvJitLinkHandle link) const {
       const CompilerUse use;
-      nvJitLinkDestroy_entry(&link);
+      turns.end([link]() mutable { nvJitLinkDestroy_entry(&link); });
     }
   };
+  LinkTurns turns_;
   // nvJitLink keeps pointers to text that it is given.
   std::vector<std::string> flags_;
   std::deque<std::string> names_;
-  std::unique_ptr<nvJitLink, Destroy> link_;
+  std::unique_ptr<nvJitLink, Destroy> link_{nullptr, Destroy{turns_}};
   bool makes_ptx_;
 };
 
 }  // namespace
 
-std::unique_ptr<LinkSession> start_nvjitlink_session(const LinkerOptions& options) {
-  return std::make_unique<NvJitLinkSession>(options);
+std::unique_ptr<LinkSession> start_nvjitlink_session(const LinkerOptions& options,
+                                                     std::span<const ObjectCode> inputs) {
+  return std::make_unique<NvJitLinkSession>(options, std::ranges::any_of(inputs, is_binary));
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -22,7 +23,9 @@ class LinkSession {
   [[nodiscard]] virtual void* native() const = 0;
 };
 
-std::unique_ptr<LinkSession> start_nvjitlink_session(const LinkerOptions& options);
+/// `inputs` are those that will be added.
+std::unique_ptr<LinkSession> start_nvjitlink_session(const LinkerOptions& options,
+                                                     std::span<const ObjectCode> inputs);
 std::unique_ptr<LinkSession> start_driver_session(const LinkerOptions& options);
 
 /// Throws or warns for each option that the driver's linker lacks.

@@ -37,7 +37,3 @@ std::string error_log(nvJitLinkHandle link);
 std::string info_log(nvJitLinkHandle link);
 
 }  // namespace cuspid::detail
-
-/// Calls a function whose first parameter is the link, and throws on failure.
-#define CUSPID_NVJITLINK(name, link, ...) \
-  ::cuspid::detail::check(::cuspid::detail::name##_entry(link __VA_OPT__(, ) __VA_ARGS__), link)

@@ -213,18 +213,20 @@ Buffer adopt(void* data, std::size_t size, std::shared_ptr<MemoryResource> resou
   return {std::move(memory), data, size};
 }
 
+std::pair<std::size_t, std::size_t> free_and_total_bytes(int device) {
+  if (device < 0) return os::free_and_total_memory();
+  const ContextScope scope(Device(device).context());
+  std::pair<std::size_t, std::size_t> bytes;
+  CUSPID_CU(cuMemGetInfo, &bytes.first, &bytes.second);
+  return bytes;
+}
+
 void throw_allocation_error(CUresult status, const char* call, std::size_t size, int device,
-                            std::size_t max_size) {
+                            std::size_t max_size, const std::function<void()>& give_back) {
   if (status != CUDA_ERROR_OUT_OF_MEMORY) native::throw_driver_error(status, call);
   const std::string reason = backend_error_detail(status);
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (device >= 0) {
-    const ContextScope scope(Device(device).context());
-    CUSPID_CU(cuMemGetInfo, &free, &total);
-  } else {
-    std::tie(free, total) = os::free_and_total_memory();
-  }
+  if (give_back) give_back();
+  const auto [free, total] = free_and_total_bytes(device);
   throw_status(status,
                concat(call, " could not allocate ", size, " bytes; ",
                       device >= 0 ? concat("device ", device) : "the host", " has ", free, " of ", total,

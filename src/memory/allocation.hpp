@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "cuspid/buffer.hpp"
@@ -97,10 +98,15 @@ CUresult allocate_or_reclaim(const Allocate& allocate) {
   return allocate();
 }
 
+/// Those of the host for -1.
+std::pair<std::size_t, std::size_t> free_and_total_bytes(int device);
+
 /// Throws for a failed allocation. Running out of memory is reported with the bytes asked for, the bytes
-/// free on `device` (on the host for -1), and a pool's `max_size` if it has one.
+/// free on `device` (on the host for -1), and a pool's `max_size` if it has one. `give_back` runs before they
+/// are counted.
 [[noreturn, gnu::cold]] void throw_allocation_error(CUresult status, const char* call, std::size_t size,
-                                                    int device, std::size_t max_size = 0);
+                                                    int device, std::size_t max_size = 0,
+                                                    const std::function<void()>& give_back = {});
 
 /// Waits for `stream` and then runs `release`, even if the wait reports a fault.
 template <class Release>

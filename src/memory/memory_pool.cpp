@@ -16,6 +16,13 @@ Value pool_attribute(CUmemoryPool pool, CUmemPool_attribute attribute) {
   return value;
 }
 
+/// A pool may take all the memory that there is before it finds that this is too little.
+bool can_never_hold(const MemoryPool& pool, std::size_t size) {
+  constexpr std::size_t worth_asking = 4ULL << 30;
+  return size > worth_asking && !pool.is_managed() &&
+         size > detail::free_and_total_bytes(pool.device_id()).second;
+}
+
 }  // namespace
 
 namespace detail {
@@ -73,10 +80,15 @@ Buffer MemoryPool::allocate(std::size_t size, const Stream& stream) {
   }
   const detail::RelaxedCaptureScope relaxed;
   CUdeviceptr address = 0;
-  if (const CUresult status = detail::allocate_or_reclaim([&] {
-        return CUSPID_CU_STATUS(cuMemAllocFromPoolAsync, &address, size, native(), scope.handle());
-      }))
-    detail::throw_allocation_error(status, "cuMemAllocFromPoolAsync", size, device_id(), state_->max_size);
+  const auto take = [&] {
+    return CUSPID_CU_STATUS(cuMemAllocFromPoolAsync, &address, size, native(), scope.handle());
+  };
+  if (const CUresult status =
+          can_never_hold(*this, size) ? CUDA_ERROR_OUT_OF_MEMORY : detail::allocate_or_reclaim(take)) {
+    // The pool would keep what it took for the attempt from other libraries and processes.
+    detail::throw_allocation_error(status, "cuMemAllocFromPoolAsync", size, device_id(), state_->max_size,
+                                   [this] { trim(0); });
+  }
   Buffer buffer = detail::adopt(reinterpret_cast<void*>(address), size, std::move(self), home, timeline);
   buffer.state().is_pool_memory = true;
   return buffer;

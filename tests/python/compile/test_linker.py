@@ -2,7 +2,10 @@
 
 import io
 import pickle
+import queue
+import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -320,6 +323,57 @@ def test_an_arch_of_the_wrong_form_is_refused(arch):
 def test_an_arch_that_does_not_exist_is_an_error(arch, link_error):
     with pytest.raises((link_error, ValueError)):
         linker(unit(CALLEE), arch=arch).link("cubin")
+
+
+@pytest.mark.cuspid_only
+def test_every_thread_can_link_after_an_input_was_refused():
+    script = f"""
+        import os, runpy, signal, warnings
+        from concurrent.futures import ThreadPoolExecutor
+        signal.alarm(60)
+        warnings.simplefilter("ignore")
+        globals().update(runpy.run_path({__file__!r}))
+        caller, callees = unit(CALLER, "ptx"), [unit(CALLEE), unit(CALLEE, arch="sm_90")]
+
+        def link(index):
+            try:
+                return linker(caller, callees[index]).link("cubin").code[1:4].decode()
+            except Exception as error:
+                return "forked" if "forked" in str(error) else type(error).__name__
+
+        def link_in_a_child():
+            if os.fork() == 0:
+                signal.alarm(60)
+                print(link(0), flush=True)
+                os._exit(0)
+            os.wait()
+
+        print(link(0), flush=True)
+        link_in_a_child()
+        print(*ThreadPoolExecutor(4).map(link, [0, 0, 0, 1, 0, 0]), link(1), link(0), flush=True)
+        link_in_a_child()
+    """
+    expected = "ELF ELF ELF ELF ELF nvJitLinkError ELF ELF nvJitLinkError ELF forked"
+    assert output_of(script).split() == expected.split()
+
+
+@pytest.mark.cuspid_only
+def test_threads_can_finish_and_drop_the_linkers_of_others():
+    kinds = "ptx", "cubin", "ltoir"
+    callers, callees = ([unit(source, kind) for kind in kinds] for source in (CALLER, CALLEE))
+    waiting = queue.SimpleQueue()
+
+    def pass_one_on(seed):
+        choose = random.Random(seed).choice
+        inputs = choose(callers), choose(callees)
+        waiting.put(linker(*inputs, link_time_optimization=any(x.code_type == "ltoir" for x in inputs)))
+        if seed >= 3:
+            oldest = waiting.get()
+            return seed % 2 or b"apply" in oldest.link("cubin").code
+        return True
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(pass_one_on, range(80)))
 
 
 def needs_nvjitlink(*version):

@@ -271,3 +271,15 @@ def test_attributes_keep_their_pool(device):
     assert attributes.used_mem_current == 0
     names = [field.partition("=")[0] for field in repr(attributes).partition("(")[2].split(", ")]
     assert names == sorted(names)
+
+
+@pytest.mark.cuspid_only
+@pytest.mark.parametrize("size", [256 * MIB, 2**46])
+def test_a_failed_allocation_leaves_nothing_in_the_pool(device, stream, size):
+    pool = core.DeviceMemoryResource(0, {"max_size": 64 * MIB})
+    pool.set_release_threshold(2**60)
+    pool.allocate(MIB, stream=stream).close()
+    stream.sync()
+    with pytest.raises(core.CUDAOutOfMemoryError):
+        pool.allocate(size, stream=stream)
+    assert pool.attributes.reserved_mem_current == 0

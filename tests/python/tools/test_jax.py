@@ -1,6 +1,5 @@
 """cuspid.for_jax, on whichever backend JAX has."""
 
-
 import numpy as np
 import pytest
 

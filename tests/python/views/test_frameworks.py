@@ -1,6 +1,5 @@
 """torch, CuPy and JAX. Their work is held back by a slow kernel, so that a missing wait shows."""
 
-
 import numpy as np
 import pytest
 
