@@ -7,7 +7,7 @@ import cuspid
 
 stream = cuspid.core.Device().create_stream()
 total = cuspid.to_device(np.float32([1, 2]), stream=stream)
-accumulator.Accumulator(stream, total).add(total)
+accumulator.Accumulator(stream, total.buffer).add(total.buffer)
 assert cuspid.to_host(total, stream=stream).tolist() == [2, 4]
 
 
