@@ -13,7 +13,7 @@ assert cuspid.to_host(total, stream=stream).tolist() == [2, 4]
 
 def refusal(stream, values):
     try:
-        accumulator.Accumulator(stream, total).add(values)
+        accumulator.Accumulator(stream, total.buffer).add(values.buffer)
     except Exception as error:
         return f"{type(error).__name__}: {error}"
 
