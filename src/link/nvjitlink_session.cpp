@@ -32,11 +32,13 @@ bool is_binary(const ObjectCode& input) {
 class NvJitLinkSession final : public LinkSession {
  public:
   NvJitLinkSession(const LinkerOptions& options, bool has_binary_input)
-      : turns_(has_binary_input), flags_(session_flags(options)), makes_ptx_(options.ptx) {
+      : turns_(has_binary_input),
+        texts_(std::make_shared<Texts>(session_flags(options))),
+        makes_ptx_(options.ptx) {
     nvJitLinkHandle link = nullptr;
     const auto status = turns_.run([&] {
-      return nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(flags_.size()),
-                                   c_strings(flags_).data());
+      return nvJitLinkCreate_entry(&link, static_cast<std::uint32_t>(texts_->flags.size()),
+                                   c_strings(texts_->flags).data());
     });
     link_.reset(link);  // After a refused option it exists, and holds the log.
     check(status, link);
@@ -50,7 +52,7 @@ class NvJitLinkSession final : public LinkSession {
     const std::string& image = input.image();
     const auto call = [&] {
       return nvJitLinkAddData_entry(link_.get(), types[static_cast<int>(input.type())], image.c_str(),
-                                    image.size(), names_.emplace_back(name).c_str());
+                                    image.size(), texts_->names.emplace_back(name).c_str());
     };
     check(is_binary(input) ? turns_.add_binary(call) : turns_.run(call), link_.get());
   }
@@ -83,18 +85,22 @@ class NvJitLinkSession final : public LinkSession {
   [[nodiscard]] void* native() const override { return link_.get(); }
 
  private:
+  /// nvJitLink keeps pointers to these, and a link may be destroyed after its session.
+  struct Texts {
+    std::vector<std::string> flags;
+    std::deque<std::string> names{};
+  };
   struct Destroy {
-    const LinkTurns& turns;
+    LinkTurns turns;
+    std::shared_ptr<Texts> texts;
     void operator()(nvJitLinkHandle link) const {
       const CompilerUse use;
-      turns.end([link]() mutable { nvJitLinkDestroy_entry(&link); });
+      turns.end([link, kept = texts]() mutable { nvJitLinkDestroy_entry(&link); });
     }
   };
   LinkTurns turns_;
-  // nvJitLink keeps pointers to text that it is given.
-  std::vector<std::string> flags_;
-  std::deque<std::string> names_;
-  std::unique_ptr<nvJitLink, Destroy> link_{nullptr, Destroy{turns_}};
+  std::shared_ptr<Texts> texts_;
+  std::unique_ptr<nvJitLink, Destroy> link_{nullptr, Destroy{turns_, texts_}};
   bool makes_ptx_;
 };
 

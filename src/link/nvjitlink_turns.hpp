@@ -9,12 +9,10 @@
 //
 // - It leaks what it keeps for a thread that ends.
 // - It leaves pointers into a link in thread-local data, and crashes when that thread links again while
-// another
-//   uses or destroys the link.
+//   another uses or destroys the link.
 // - When it refuses a binary input, it keeps a recursive lock for good. Any other thread would then hang,
-// even
-//   one whose call has begun. So binary inputs are added alone, on the first thread, and after a refusal
-//   every link moves there.
+//   even one whose call has begun. So binary inputs are added alone, on the first thread, and after a
+//   refusal every link moves there.
 
 namespace cuspid::detail {
 

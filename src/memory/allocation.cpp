@@ -215,10 +215,8 @@ Buffer adopt(void* data, std::size_t size, std::shared_ptr<MemoryResource> resou
 
 std::pair<std::size_t, std::size_t> free_and_total_bytes(int device) {
   if (device < 0) return os::free_and_total_memory();
-  const ContextScope scope(Device(device).context());
-  std::pair<std::size_t, std::size_t> bytes;
-  CUSPID_CU(cuMemGetInfo, &bytes.first, &bytes.second);
-  return bytes;
+  const MemoryInfo info = Device(device).memory_info();
+  return {info.free, info.total};
 }
 
 void throw_allocation_error(CUresult status, const char* call, std::size_t size, int device,

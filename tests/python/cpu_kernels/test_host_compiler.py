@@ -188,7 +188,7 @@ core.launch(stream, core.LaunchConfig(grid=1, block=8), kernel, 10)
 stream.sync()
 """
     commands = ["set breakpoint pending on", "break square.cu:6 if value == 13", "run"]
-    commands += ["print (uint3) threadIdx", "print tile[7]", "kill"]
+    commands += ["print threadIdx", "print tile[7]", "kill"]
     gdb = ["gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands), "--args"]
     result = subprocess.run(
         [*gdb, sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
