@@ -47,8 +47,8 @@ def driver_version():
 
 
 @functools.cache
-def compiled(source, *name_expressions):
-    return core.Program(source, "c++").compile("cubin", name_expressions)
+def compiled(source, *name_expressions, **options):
+    return core.Program(source, "c++", core.ProgramOptions(**options)).compile("cubin", name_expressions)
 
 
 def outputs_if(success, result):

@@ -40,6 +40,27 @@ __CUSPID_INLINE T result_of_atomic(const void*, T result) {
 }
 #endif
 
+#if defined(__CUSPID_CHECKS) && defined(__CUDACC_DEBUG__)
+/// Where the source plainly uses the result, the rewriter makes it `atomicAdd(UsedAtomic() = address, 1)`.
+struct UsedAtomic {
+  const volatile void* address;
+
+  template <class T>
+  __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS T* operator=(T* pointer) {
+    address = pointer;
+    return pointer;
+  }
+  template <class T>
+  __CUSPID_INLINE T&& operator=(T&& other) {  // For a source's own overloads.
+    return static_cast<T&&>(other);
+  }
+  __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS ~UsedAtomic() {
+    if (address != nullptr)
+      __CUSPID_CHECK(use_atomic, const_cast<const void*>(address), __builtin_return_address(0));
+  }
+};
+#endif
+
 template <class T, class Change>
 __CUSPID_UNSEEN T atomic_update(T* address, unsigned traits, Change change) {
   begin_atomic(address, sizeof(T), traits, __builtin_return_address(0));

@@ -30,7 +30,7 @@ T bounded_shuffle(Direction direction, T value, unsigned operand, unsigned contr
   return bounded_shuffle(direction, value, is_in_range, operand, control, mask);
 }
 
-constexpr unsigned low_bits(unsigned count) { return (1U << Shift() << count) - 1; }
+constexpr unsigned low_bits(unsigned count) { return (1U << Shift<>() << count) - 1; }
 
 }  // namespace __cuspid
 

@@ -37,6 +37,16 @@ __CUSPID_HANDLER __ubsan_handle_type_mismatch_v1(void* data, void* address) {
   if (reinterpret_cast<size_t>(address) % 16 != 0) __ubsan_handle_type_mismatch_v1_abort(data, address);
 }
 
+__CUSPID_HANDLER __ubsan_handle_shift_out_of_bounds_abort(void* data, void*, void* count) {
+  const auto& check = *static_cast<__cuspid::ShiftCheck*>(data);
+  __CUSPID_FAIL(
+      __cuspid::Failure::trap,
+      "shifted a value of %u bits by %d, at %s:%u; C++ leaves that undefined, and the CPU device gives "
+      "a GPU's result only for a plain shift of integers, such as (x << n)",
+      1U << check.value->log_bits, static_cast<int>(reinterpret_cast<size_t>(count)), check.place.file,
+      check.place.line);
+}
+
 __CUSPID_HANDLER __ubsan_handle_missing_return(void* data) {
   const auto& place = *static_cast<__cuspid::SourcePlace*>(data);
   __CUSPID_FAIL(__cuspid::Failure::trap, "the function at %s:%u ended without returning a value", place.file,

@@ -7,14 +7,18 @@
 
 // For one thread these never change, so that reading them needs no check. Given a definition, the compiler
 // would also know their value.
-extern __attribute__((visibility("hidden"))) const __thread uint3 threadIdx, blockIdx;
-extern __attribute__((visibility("hidden"))) const __thread __cuspid::ParameterRange* const __cuspid_ranges;
-__asm__(
-    ".pushsection .tdata, \"awT\", %progbits\n"
-    ".irp name, threadIdx, blockIdx, __cuspid_ranges\n"
-    ".balign 8\n .globl \\name\n .hidden \\name\n .type \\name, %tls_object\n .size \\name, 12\n \\name: "
-    ".zero 12\n"
-    ".endr\n .popsection");
+#define __CUSPID_FIXED(Type, name)                                                                  \
+  extern __attribute__((visibility("hidden"))) __thread Type const name;                            \
+  __asm__(".pushsection .tdata, \"awT\", %progbits\n .balign 8\n .globl " #name "\n .hidden " #name \
+          "\n"                                                                                      \
+          ".type " #name ", %tls_object\n .size " #name ", 12\n" #name ": .zero 12\n .popsection");
+__CUSPID_FIXED(const __cuspid::ParameterRange*, __cuspid_ranges)
+#if defined(__clang__) && defined(__CUDACC_DEBUG__)  // It tells a debugger only the types of what it defines.
+__CUSPID_BUILT_IN uint3 threadIdx, blockIdx;
+#else
+__CUSPID_FIXED(uint3, threadIdx)
+__CUSPID_FIXED(uint3, blockIdx)
+#endif
 __CUSPID_BUILT_IN dim3 blockDim;
 __CUSPID_BUILT_IN dim3 gridDim;
 __CUSPID_BUILT_IN void* __cuspid_dynamic_shared;

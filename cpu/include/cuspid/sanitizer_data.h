@@ -27,6 +27,12 @@ struct AlignmentCheck {
   unsigned char log_alignment;
 };
 
+struct ShiftCheck {
+  SourcePlace place;
+  const CheckedType* value;
+  const CheckedType* count;
+};
+
 struct CastCheck {
   SourcePlace place;
   const CheckedType* from;

@@ -8,6 +8,7 @@
 
 #include "compiler/build.hpp"
 #include "compiler/build_error.hpp"
+#include "compiler/flags.hpp"
 #include "compiler/host_compiler.hpp"
 #include "compiler/verdict.hpp"
 

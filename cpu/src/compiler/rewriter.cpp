@@ -1,11 +1,11 @@
 #include "compiler/rewriter.hpp"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <vector>
 
 #include "common/text.hpp"
+#include "compiler/casts.hpp"
 #include "compiler/shifts.hpp"
 #include "compiler/stand_ins.hpp"
 #include "compiler/subscripts.hpp"
@@ -16,11 +16,10 @@ namespace {
 
 class Rewriter {
  public:
-  Rewriter(std::string_view text, bool for_checks)
-      : text_(text),
-        tokens_(user_tokens(text)),
-        replacements_(rewrite_shifts(tokens_)),
-        for_checks_(for_checks) {}
+  Rewriter(std::string_view text, const RewriteOptions& options)
+      : text_(text), tokens_(user_tokens(text)), replacements_(rewrite_shifts(tokens_)), options_(options) {
+    if (options.holds_casts) replacements_.merge(rewrite_casts(tokens_));
+  }
 
   Rewritten run() {
     for (std::size_t i = 0; i < tokens_.size(); ++i) i = visit(i);
@@ -99,6 +98,8 @@ class Rewriter {
       replacements_[i] = text_of(token, '<', ++barriers_, '>');
     if (is_any(token, {"__builtin_memcpy", "__builtin_memset"}))  // The checks would not see these.
       replacements_[i] = token.substr(token.rfind('_') + 1);
+    if (options_.marks_used_atomics && is_used_atomic(i))
+      replacements_[i + 1] = "(::__cuspid::UsedAtomic() = ";
     if (is_any(token, {"__activemask", "coalesced_threads"})) asks_for_active_lanes_ = true;
     if (token == "volatile") uses_volatile_ = true;
     if (is_any(token, {"struct", "class", "union"}) && !is_any(at(i - 1), {"<", ",", "enum"}))
@@ -107,7 +108,7 @@ class Rewriter {
     if (token == "cub" && at(i - 1) == "namespace") has_cub_ = true;
     // After these marks it is an attribute already. GCC shows the checks no struct that a call passes.
     if (token == "__noinline__" && !is_any(at(i - 1), {"(", ",", ":", "["}))
-      replacements_[i] = for_checks_ ? "" : "__attribute__((noinline))";
+      replacements_[i] = options_.for_checks ? "" : "__attribute__((noinline))";
     if (token == "extern") statement_.extern_keyword = i;
     if (token == "__shared__") statement_.shared_keyword = i;
     if (is_word(token) && at(i + 1) == "[" && at(i + 2) == "]") statement_.unsized_arrays.push_back(i);
@@ -116,6 +117,17 @@ class Rewriter {
       erase(i, i);
     }
     return statement_.is_kernel ? visit_kernel_head(i) : i;
+  }
+
+  [[nodiscard]] bool is_used_atomic(std::size_t i) const {
+    const std::string_view name = at(i).substr(0, at(i).find('_'));
+    if (!is_any(name, {"atomicAdd", "atomicSub", "atomicInc", "atomicDec", "atomicExch", "atomicCAS",
+                       "atomicMin", "atomicMax", "atomicAnd", "atomicOr", "atomicXor"}) ||
+        at(i + 1) != "(" || is_word(at(i - 1)) || is_any(at(i - 1), {"*", "&", ">", ":"}))
+      return false;
+    const std::size_t close = find(i + 2, {")"});
+    return close > i + 2 && (is_any(at(i - 1), {"=", "[", "!"}) || is_any(at(i - 2), {"if", "while"}) ||
+                             is_any(at(close + 1), {"=", "!", "<", ">", "+", "-", "*", "/", "%", "&"}));
   }
 
   /// The parameter list is the last parenthesis that follows a name; earlier ones belong to the return type.
@@ -229,13 +241,13 @@ class Rewriter {
         text_of("{ void __cuspid_signature", brace, spell(open, find(open + 1, {")"}) + 1, true),
                 "; ::__cuspid::mark_kernel<decltype(__cuspid_signature", brace, "), (",
                 statement_.max_block_size, ")>();");
-    if (for_checks_) replacements_.merge(rewrite_subscripts(tokens_, open, brace));
+    if (options_.for_checks) replacements_.merge(rewrite_subscripts(tokens_, open, brace));
   }
 
   std::string_view text_;
   std::vector<std::string_view> tokens_;
-  std::map<std::size_t, std::string> replacements_;
-  bool for_checks_;
+  Replacements replacements_;
+  RewriteOptions options_;
   Statement statement_;
   std::vector<std::span<const std::string_view>> heads_;  // What comes before each open brace.
   unsigned block_depth_ = 0;  // Of braces other than those of namespaces and `extern "C"`.
@@ -248,8 +260,8 @@ class Rewriter {
 
 }  // namespace
 
-Rewritten rewrite(std::string_view preprocessed, bool for_checks) {
-  return Rewriter(preprocessed, for_checks).run();
+Rewritten rewrite(std::string_view preprocessed, const RewriteOptions& options) {
+  return Rewriter(preprocessed, options).run();
 }
 
 }  // namespace cuspid::cpu

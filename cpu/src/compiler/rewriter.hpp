@@ -5,6 +5,12 @@
 
 namespace cuspid::cpu {
 
+struct RewriteOptions {
+  bool for_checks = false;
+  bool marks_used_atomics = false;  ///< See cuspid/atomics.h.
+  bool holds_casts = false;         ///< See cuspid/casts.h.
+};
+
 struct Rewritten {
   std::string text;
   bool uses_volatile = false;  ///< Then a thread may wait for another without calling anything.
@@ -15,6 +21,6 @@ struct Rewritten {
 
 /// Turns what macros cannot express into plain C++: kernels, shared memory, launch bounds, shifts and inline
 /// PTX. Every line keeps its number, and malformed code is left for the compiler to report.
-Rewritten rewrite(std::string_view preprocessed, bool for_checks = false);
+Rewritten rewrite(std::string_view preprocessed, const RewriteOptions& options = {});
 
 }  // namespace cuspid::cpu

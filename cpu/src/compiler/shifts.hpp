@@ -1,14 +1,11 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "compiler/tokens.hpp"
 
 namespace cuspid::cpu {
 
-/// What to put in the place of some tokens, so that shifts by a variable count go through cuspid/shifts.h.
+/// What to put in the place of some tokens, so that shifts that may be too long go through cuspid/shifts.h.
 /// What may be anything else stays as it is.
-std::map<std::size_t, std::string> rewrite_shifts(const std::vector<std::string_view>& tokens);
+Replacements rewrite_shifts(const std::vector<std::string_view>& tokens);
 
 }  // namespace cuspid::cpu

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "compiler/tokens.hpp"
-
 namespace cuspid::cpu {
 namespace {
 
@@ -27,8 +25,8 @@ class SubscriptFinder {
     }
   }
 
-  std::map<std::size_t, std::string> run(std::size_t body) {
-    std::map<std::size_t, std::string> replacements;
+  Replacements run(std::size_t body) {
+    Replacements replacements;
     std::vector<std::size_t> open{body};
     for (std::size_t i = body + 1; !open.empty() && i < tokens_.size(); ++i) {
       if (is_any(at(i), {"(", "[", "{"})) open.push_back(i);
@@ -78,8 +76,8 @@ class SubscriptFinder {
 
 }  // namespace
 
-std::map<std::size_t, std::string> rewrite_subscripts(const std::vector<std::string_view>& tokens,
-                                                      std::size_t parameters, std::size_t body) {
+Replacements rewrite_subscripts(const std::vector<std::string_view>& tokens, std::size_t parameters,
+                                std::size_t body) {
   return SubscriptFinder(tokens, parameters).run(body);
 }
 

@@ -79,6 +79,17 @@ Tokens split(std::string_view text, bool wants_own) {
 
 }  // namespace
 
+std::string on_one_line(std::span<const std::string_view> tokens) {
+  std::string text;
+  const char* end = nullptr;
+  for (const std::string_view token : tokens) {
+    text.append(end == nullptr || end == token.data() ? "" : " ").append(token);
+    end = token.data() + token.size();
+  }
+  std::ranges::replace(text, '\n', ' ');  // In raw strings.
+  return text;
+}
+
 bool is_word(std::string_view token) {
   return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word_character);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +25,12 @@ Tokens all_tokens(std::string_view text);
 
 /// Undoes the octal escapes in line markers, which newer Clangs write but refuse to read.
 std::string with_plain_file_names(std::string_view text);
+
+/// New texts for some tokens, by their places.
+using Replacements = std::map<std::size_t, std::string>;
+
+/// With a space wherever the text has anything between two.
+std::string on_one_line(std::span<const std::string_view> tokens);
 
 bool is_word(std::string_view token);
 

@@ -4,6 +4,7 @@
 #include <random>
 
 // The library does not export them.
+#include "compiler/casts.cpp"
 #include "compiler/rewriter.cpp"
 #include "compiler/shifts.cpp"
 #include "compiler/stand_ins.cpp"
@@ -38,21 +39,52 @@ TEST(Rewriter, OnlyTheUsersVolatileCounts) {
 }
 
 TEST(Rewriter, AnyTextKeepsItsLines) {
-  const std::vector<std::string> pieces{"__global__ ", "__shared__ ", "__launch_bounds__",
-                                        "extern ",     "asm",         " volatile ",
-                                        "namespace ",  "name",        "[]",
-                                        "[",           "(",           "(",
-                                        ")",           ")",           "{",
-                                        "}",           ";",           ",",
-                                        "\"",          "\"\"",        "'",
-                                        "\\",          "R\"x(",       ")x\"",
-                                        "1'0",         "\n",          "\n# 7 \"k.cu\"\n",
-                                        "#",           "->",          "é"};
+  const std::vector<std::string> pieces{"__global__ ",
+                                        "__shared__ ",
+                                        "__launch_bounds__",
+                                        "extern ",
+                                        "asm",
+                                        " volatile ",
+                                        "namespace ",
+                                        "name",
+                                        "[]",
+                                        "[",
+                                        "(",
+                                        "(",
+                                        ")",
+                                        ")",
+                                        "{",
+                                        "}",
+                                        ";",
+                                        ",",
+                                        "\"",
+                                        "\"\"",
+                                        "'",
+                                        "\\",
+                                        "R\"x(",
+                                        ")x\"",
+                                        "1'0",
+                                        "\n",
+                                        "\n# 7 \"k.cu\"\n",
+                                        "#",
+                                        "->",
+                                        "é",
+                                        "int ",
+                                        "static_cast<",
+                                        ">",
+                                        "<<",
+                                        "<<=",
+                                        ":",
+                                        ".",
+                                        "typedef ",
+                                        "*"};
   std::mt19937 random(11);
-  for (int i = 0; i < 3000; ++i) {
+  for (int i = 0; i < 20000; ++i) {
     std::string text;
     for (auto count = random() % 30; count > 0; --count) text += pieces[random() % pieces.size()];
-    ASSERT_EQ(std::ranges::count(cpu::rewrite(text).text, '\n'), std::ranges::count(text, '\n')) << text;
+    ASSERT_EQ(std::ranges::count(cpu::rewrite(text, {true, true, true}).text, '\n'),
+              std::ranges::count(text, '\n'))
+        << text;
   }
 }
 

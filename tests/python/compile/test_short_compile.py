@@ -149,8 +149,9 @@ def test_a_file_of_code_is_read_when_it_is_given(device, tmp_path):
 @pytest.mark.gpu
 def test_a_child_can_use_cuda_after_a_compile_and_a_link_for_an_explicit_arch(device):
     script = f"""
-        import os, cuspid
+        import os, warnings, cuspid
         from cuspid.core import Device, Linker, Program
+        warnings.filterwarnings("ignore", ".*multi-threaded")  # The linker's threads are idle.
         options = {{"arch": "sm_{device.arch}"}}
         cuspid.compile("__global__ void k() {{}} // {time.time()}", **options)
         Linker(Program("__global__ void k() {{}}", "c++", options).compile("ltoir"),

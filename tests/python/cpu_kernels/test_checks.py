@@ -21,8 +21,6 @@ KINDS = {
     "bounds": ("ILLEGAL_ADDRESS", "out of bounds"),
     "barrier": ("LAUNCH_FAILED", "divergent barrier"),
 }
-# Without optimisation the checks cannot tell whether the result of an atomic is used.
-MISSED_FOR_A_DEBUGGER = ["race_of_a_volatile_result_without_a_fence", "unset_result_of_an_exchange"]
 
 
 def compile_bugs(**options):
@@ -103,7 +101,7 @@ def test_the_bug_is_found_with_its_threads_and_lines(device, code, name):
 
 @pytest.mark.cpu_device
 def test_code_for_a_debugger_is_checked_too(device):
-    assert misjudged(compile_bugs(debug=True)) == MISSED_FOR_A_DEBUGGER
+    assert misjudged(compile_bugs(debug=True)) == []
 
 
 def in_child(script, **environment):
@@ -113,10 +111,10 @@ def in_child(script, **environment):
 
 @pytest.mark.cpu_device
 @pytest.mark.skipif(not shutil.which("clang++"), reason="needs Clang")
-@pytest.mark.parametrize(("debug", "missed"), [(False, []), (True, MISSED_FOR_A_DEBUGGER)])
-def test_clang_gives_the_same_verdicts(debug, missed):
+@pytest.mark.parametrize("debug", [False, True])
+def test_clang_gives_the_same_verdicts(debug):
     script = f"print(misjudged(compile_bugs(debug={debug})))"
-    assert in_child(script, CUSPID_CPU_COMPILER="clang++") == str(missed)
+    assert in_child(script, CUSPID_CPU_COMPILER="clang++") == "[]"
 
 
 @pytest.mark.cpu_device
