@@ -76,11 +76,12 @@ wheel-%: library $(ROOT)/python-%/build-requirements
 	PYTHONPATH=$(PREFIX)/build-requirements $(PYTHON_OF_TARGET) -m auditwheel repair \
 		--plat $(POLICY) --only-plat --wheel-dir $(DIST) $(OUT)/unchecked/*.whl
 
-# The second line sends the library's own child process through the launcher too. With a larger stack that process
+# A script sends the library's own child process through the launcher too. With a larger stack that process
 # would start itself again, without the launcher.
 test-%: $(ROOT)/python-%/launcher/python $(COMPILERS)
 	uv pip install --quiet --python $(PYTHON_OF_TARGET) --reinstall-package cuspid $(WHEEL) \
 		$(addprefix --requirements requirements-,dev.txt bindgen.txt test.txt)
+	uv pip uninstall --quiet --python $(PYTHON_OF_TARGET) cmake ninja  # The next build could not run the target's.
 	cd $(SITE)/cuspid/lib && rm -f cuspid_nvrtc.real && mv cuspid_nvrtc cuspid_nvrtc.real && \
 		$(call script,cuspid_nvrtc,prlimit --stack=8388608: $(PREFIX)/launcher/run $$PWD/cuspid_nvrtc.real)
 	$(PYTHON_OF_TARGET) tests/distribution/use_compilers.py 13
