@@ -1,6 +1,5 @@
 #include "compiler/shifts.hpp"
 
-#include <charconv>
 #include <set>
 
 namespace cuspid::cpu {
@@ -91,10 +90,9 @@ class ShiftFinder {
 
   [[nodiscard]] bool may_rewrite(std::size_t first, std::size_t last) const {
     const std::string_view right = at(last + 1);
-    unsigned count = 0;
-    const char* const end = right.data() + right.size();
-    const bool is_short = !right.empty() && std::from_chars(right.data(), end, count).ptr == end &&
-                          count < 32 && !is_any(at(last + 2), {"+", "-", "*", "/", "%"});
+    const bool is_below_32 =
+        right >= "0" && (right.size() == 1 ? right <= "9" : right.size() == 2 && right < "32");
+    const bool is_short = is_below_32 && !is_any(at(last + 2), {"+", "-", "*", "/", "%"});
     const bool is_fold = right == "." || at(first - 1) == ".";
     return !levels_.back().prints && !right.ends_with('"') && !is_short && !is_fold &&
            at(first - 1) != "operator";
