@@ -24,6 +24,7 @@ CheckedCast cast_of(const ElfFile& file, const ElfFile::Section& check) {
   for (const std::size_t index : check.references) {
     const ElfFile::Section& type = file.sections[index];
     if (type.name.find(".Lubsan_type") == std::string_view::npos) continue;
+    if (type.bytes.find("]'") != std::string_view::npos) return {};  // An array has the kind of its elements.
     const unsigned kind = read_as<std::uint16_t>(type.bytes), width = read_as<std::uint16_t>(type.bytes, 1);
     if (kind == 1) cast.from_bits = width;
     if (kind == 0) cast = {cast.from_bits, 1U << width / 2, width % 2 == 1};

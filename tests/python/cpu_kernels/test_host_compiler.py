@@ -138,6 +138,24 @@ def test_the_compiler_has_the_version_of_the_driver():
     assert output_of(script, CUSPID_CPU_DRIVER_VERSION="12.4", CUSPID_CPU_NVRTC=0) == "cubin"
 
 
+@pytest.mark.parametrize(
+    ("body", "is_careful"),
+    [
+        ("__shared__ float tile[8]; tile[n] = *x; *out = n << *out;", False),
+        ("*out = (int)*x + (long long)*x;", False),
+        ("*out = (int)(*x * 0.1);", False),
+        ("*out = (int)double(*x);", True),
+    ],
+)
+def test_only_conversions_that_need_it_cost_a_second_compile(tmp_path, body, is_careful):
+    compiler, calls = tmp_path / "c++", tmp_path / "calls"
+    compiler.write_text(f'#!/bin/sh\necho "$@" >>"{calls}"\nexec g++ "$@"\n')
+    compiler.chmod(0o755)
+    source = f"__global__ void k(const float* x, unsigned n, int* out) {{ {body} }}"
+    output_of(f"import support; support.compiled({source!r})", CUSPID_CPU_COMPILER=compiler)
+    assert calls.read_text().count("kernels.ii") == 1 + is_careful
+
+
 def test_a_missing_host_compiler_is_named():
     script = """
         from support import NVRTCError, compiled
