@@ -18,7 +18,7 @@
 namespace __cuspid {
 
 // clang-format off
-template <class T, class C = const T, bool = __is_same(C, const char) ||
+template <class T, class C = const T, bool = __is_enum(T) || __is_same(C, const char) ||
     __is_same(C, const signed char) || __is_same(C, const unsigned char) || __is_same(C, const short) || __is_same(C, const unsigned short) ||
     __is_same(C, const int) || __is_same(C, const unsigned) || __is_same(C, const long) || __is_same(C, const unsigned long) ||
     __is_same(C, const long long) || __is_same(C, const unsigned long long)>

@@ -1,5 +1,6 @@
 #include "compiler/casts.hpp"
 
+#include <ranges>
 #include <set>
 
 namespace cuspid::cpu {
@@ -17,9 +18,12 @@ bool is_standard_integer(std::string_view name) {
 class CastFinder {
  public:
   explicit CastFinder(const std::vector<std::string_view>& tokens)
-      : tokens_(tokens), partners_(tokens.size()) {
+      : tokens_(tokens), partners_(tokens.size()), is_parameter_(tokens.size()) {
     std::vector<std::size_t> open;
     std::string_view statement;  // Its keyword.
+    std::size_t depth = 0;
+    std::vector<std::pair<std::string_view, std::size_t>>
+        parameters;  // Of open templates, with their depths.
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       if (at(i) == "(") open.push_back(i);
       if (at(i) == ")" && !open.empty()) {
@@ -27,8 +31,18 @@ class CastFinder {
         open.pop_back();
       }
       if (is_any(at(i), {"typedef", "enum"})) statement = at(i);
-      if (is_any(at(i), {";", "}"})) statement = "";
-      if (is_word(at(i)) && !is_integer_keyword(at(i)) && at(i) != "decltype") note_declaration(i, statement);
+      if (is_any(at(i), {";", "}"}) || (at(i) == "{" && statement == "typedef")) statement = "";
+      depth += at(i) == "{" ? 1 : at(i) == "}" && depth > 0 ? -1 : 0;
+      while (is_any(at(i), {";", "}"}) && !parameters.empty() && parameters.back().second >= depth)
+        parameters.pop_back();
+      if (!is_word(at(i)) || is_integer_keyword(at(i)) || at(i) == "decltype") continue;
+      if (is_any(at(i - 1), {"class", "typename"}) && is_any(at(i + 1), {",", ">", "="})) {
+        parameters.emplace_back(at(i), depth);
+      } else if (is_member(i) || std::ranges::count(parameters | std::views::keys, at(i)) == 0) {
+        note_declaration(i, statement);
+      } else {
+        is_parameter_[i] = true;  // Nothing within a template may take the name of its parameter.
+      }
     }
   }
 
@@ -58,10 +72,14 @@ class CastFinder {
     return is_word(at(i)) && !is_any(at(i), {"return", "else", "case"});
   }
 
+  [[nodiscard]] bool is_member(std::size_t i) const {
+    return at(i - 1) == "." || (at(i - 1) == ">" && at(i - 2) == "-") ||
+           (at(i - 1) == ":" && at(i - 2) == ":");
+  }
+
   void note_declaration(std::size_t i, std::string_view statement) {
     const std::string_view before = at(i - 1), after = at(i + 1);
-    const bool is_parameter = is_any(before, {"class", "typename"}) && is_any(after, {",", ">", "="});
-    if (is_parameter || before == "using" || (statement == "typedef" && is_any(after, {";", ","}))) {
+    if ((before == "using" && after == "=") || (statement == "typedef" && after == ";")) {
       aliases_.insert(at(i));
       return;
     }
@@ -74,12 +92,12 @@ class CastFinder {
       other_names_.insert(at(i));
   }
 
-  [[nodiscard]] bool may_be_integer(std::size_t i) const {
-    return is_integer_keyword(at(i)) || is_standard_integer(at(i)) || aliases_.contains(at(i)) ||
-           at(i) == "decltype" || (at(i).ends_with("_t") && at(i + 1) == "<");
-  }
+  /// Whether it is surely a type, which may be an integer.
   [[nodiscard]] bool is_type(std::size_t i) const {
-    return may_be_integer(i) && !other_names_.contains(at(i));
+    if (i < tokens_.size() && is_parameter_[i]) return true;
+    return (is_integer_keyword(at(i)) || is_standard_integer(at(i)) || aliases_.contains(at(i)) ||
+            at(i) == "decltype" || (at(i).ends_with("_t") && at(i + 1) == "<")) &&
+           !other_names_.contains(at(i));
   }
 
   /// Passes over the arguments of a template or of `decltype`.
@@ -111,15 +129,21 @@ class CastFinder {
   /// `(T) x`
   [[nodiscard]] bool is_cast_in_parentheses(std::size_t open, std::size_t close) const {
     const std::size_t name = name_that_ends(close - 1);
-    if (is_name(open - 1) || at(open - 1) == "." || !may_be_integer(name)) return false;
+    if (is_name(open - 1) || at(open - 1) == "." || !is_word(at(name)) ||
+        is_any(at(name), {"float", "double", "bool", "void"}))
+      return false;
     std::size_t first = start_of_name(name);
     while (is_integer_keyword(at(first - 1)) || is_any(at(first - 1), {"const", "typename"})) --first;
     if (first != open + 1) return false;
     const std::string_view next = at(close + 1);
     if (is_any(next, {"(", "+", "-", "*"})) return is_type(name) && at(close + 2) != ">";
-    return is_word(next) && !is_any(next, {"const", "volatile", "noexcept", "throw", "override", "final",
-                                           "mutable", "constexpr", "requires", "try", "asm", "__asm__",
-                                           "__attribute__", "__restrict__", "and", "or"});
+    // Only a type can stand before a word, but for the end of a `requires` clause.
+    if (!is_type(name) && is_any(at(open - 1), {"&", "|"}) && at(open - 2) == at(open - 1)) return false;
+    return (is_word(next) || (next == ":" && at(close + 2) == ":" && is_type(name))) &&
+           !is_any(next, {"const", "volatile", "noexcept",      "throw",        "override",
+                          "final", "mutable",  "constexpr",     "requires",     "try",
+                          "asm",   "__asm__",  "__attribute__", "__restrict__", "and",
+                          "or",    "xor",      "bitand",        "bitor",        "not_eq"});
   }
 
   /// Of `static_cast<T>(x)` or `T(x)`, or else `open`.
@@ -144,7 +168,12 @@ class CastFinder {
     const auto is_operator = [](std::string_view mark) {
       return is_any(mark, {"+", "-", "*", "/", "%", "&", "|", "^", "!"});
     };
-    if (is_any(before, {"<", ",", "="}) && is_any(after, {">", ","})) return false;
+    std::size_t end = last + 1;  // Of what may be the type of a function.
+    while (at(end) == "&") ++end;
+    if (is_any(at(end), {"const", "volatile", "noexcept", "throw"}) || (at(end) == ";" && after == "&") ||
+        (before == "<" && at(end) == "."))
+      return false;
+    if (is_any(before, {"<", ",", "="}) && is_any(at(end), {">", ","})) return false;
     return is_operator(before) || is_operator(after) || is_any(before, {"<", ">"}) ||
            is_any(after, {"<", ">"}) || (before == "=" && is_any(at(first - 2), {"=", "!", "<", ">"})) ||
            (after == "=" && at(last + 2) == "=");
@@ -152,6 +181,7 @@ class CastFinder {
 
   const std::vector<std::string_view>& tokens_;
   std::vector<std::size_t> partners_;  // Of parentheses.
+  std::vector<bool> is_parameter_;     // Of a template, for each token.
   std::set<std::string_view> aliases_, other_names_;
   Replacements replacements_;
 };

@@ -101,7 +101,9 @@ CAST_TYPES = (
 namespace types { template <class T> struct Box { using type = T; }; using ::u4; }
 template <class T> using Same = T;
 template <class T> __device__ T passed(T value) { return value; }
-template <class T, class U, class Real> __device__ u8 both(Real x) { return (T)x * 3ULL + U(x); }
+template <class T, class U, class Real> __device__ u8 both(Real x) { return (T)+x * 3ULL + U(x); }
+__device__ int sum(int T, int U) { return (T) + (U) - T; }  // Here they are no types.
+enum Small : unsigned char {};
 """
 )
 CASTS = ["({name}){x}", "({alias})({x})", "{alias}({x})", "static_cast<{name}>({x})", "({name})+{x}"]
@@ -163,7 +165,7 @@ def random_statements(seed, count=20):
 
 
 def wrong_results(seed, **options):
-    expected = EDGES | random_sums(seed) | random_statements(seed)
+    expected = EDGES | {"(Small)x[5] + 2 * (int)x[5]": -2} | random_sums(seed) | random_statements(seed)
     results = evaluate(EDGE_TYPES + CAST_TYPES, expected, **options)
     return {text: (results[text], value) for text, value in expected.items() if results[text] != value}
 
@@ -211,12 +213,16 @@ LOOK_ALIKES = """
 template <class T, class Index> struct Traits { typedef T value; using size = Index; };
 template <class F> struct Function;
 template <class R, class A> struct Function<R(A)> { static constexpr int count = (int)sizeof(A) * int(2); };
+template <class R, class A> struct Function<R(A) const> {};
+template <class R, class A> struct Function<R(A) &&> { using Other = R(A) &; };
 template <class Base> struct Derived : Base {
   __device__ Derived(int n) : Base(n), more(n) {}
   __device__ int operator()(int) const { return more; }
   __device__ auto operator+(int) -> int { return 1; }
   int more;
 };
+typedef struct { int first; } Pair;
+__device__ int* first(int* p);
 struct Fixed { __device__ Fixed(int) {} Fixed(Fixed&&) = delete; };
 struct Matrix { __device__ int operator()(int i) const { return i; } };
 template <int T> __device__ int less_one() { return (T) - 1; }
