@@ -19,15 +19,15 @@ template <class T, bool enums_are_numbers, bool wanted = true>
 using IfUsersType = char[is_users_type<Plain<T>, enums_are_numbers> == wanted ? 1 : -1];
 
 // clang-format off
-template <class T, bool e>
+template <class T, bool enums_are_numbers>
 struct Shifted {
   static constexpr unsigned width = 8 * sizeof(T);
   using Wide = decltype(T() + 0ULL);  // Shifting a negative number is no constant expression.
   T value;
   __CUSPID_INLINE constexpr T operator<<(unsigned count) const { return count < width ? static_cast<T>(static_cast<Wide>(value) << count) : 0; }
   __CUSPID_INLINE constexpr T operator>>(unsigned count) const { return count < width ? value >> count : value >> (width - 1) >> 1; }
-  template <class N, class = IfUsersType<N, e>> constexpr auto operator<<(N&& count) const -> decltype(T() << count) { return value << count; }
-  template <class N, class = IfUsersType<N, e>> constexpr auto operator>>(N&& count) const -> decltype(T() >> count) { return value >> count; }
+  template <class N, class = IfUsersType<N, enums_are_numbers>> constexpr auto operator<<(N&& count) const -> decltype(T() << count) { return value << count; }
+  template <class N, class = IfUsersType<N, enums_are_numbers>> constexpr auto operator>>(N&& count) const -> decltype(T() >> count) { return value >> count; }
 };
 
 template <class N>
@@ -36,17 +36,17 @@ struct ShiftCount {
   constexpr operator N() const { return count; }
 };
 
-template <bool e = true>
+template <bool enums_are_numbers = true>
 struct Shift {
-  template <class N, class = IfUsersType<N, e, false>> __CUSPID_INLINE constexpr ShiftCount<N> operator=(N count) const { return {count}; }
-  template <class N, class = IfUsersType<N, e>> constexpr N&& operator=(N&& count) const { return static_cast<N&&>(count); }
+  template <class N, class = IfUsersType<N, enums_are_numbers, false>> __CUSPID_INLINE constexpr ShiftCount<N> operator=(N count) const { return {count}; }
+  template <class N, class = IfUsersType<N, enums_are_numbers>> constexpr N&& operator=(N&& count) const { return static_cast<N&&>(count); }
 };
 
 #define __CUSPID_SHIFTS(sign)                                                                                  \
-  template <class T, bool e, class = IfUsersType<T, e, false>>                                                 \
-  __CUSPID_INLINE constexpr Shifted<decltype(+T()), e> operator sign(T value, Shift<e>) { return {value}; } \
-  template <class T, bool e, class = IfUsersType<T, e>>                                                        \
-  constexpr T&& operator sign(T&& value, Shift<e>) { return static_cast<T&&>(value); }                         \
+  template <class T, bool enums_are_numbers, class = IfUsersType<T, enums_are_numbers, false>>                                                 \
+  __CUSPID_INLINE constexpr Shifted<decltype(+T()), enums_are_numbers> operator sign(T value, Shift<enums_are_numbers>) { return {value}; } \
+  template <class T, bool enums_are_numbers, class = IfUsersType<T, enums_are_numbers>>                                                        \
+  constexpr T&& operator sign(T&& value, Shift<enums_are_numbers>) { return static_cast<T&&>(value); }                         \
   template <class T, class N, class = IfUsersType<T, false, false>>                                            \
   __CUSPID_INLINE constexpr T& operator sign##=(T& value, ShiftCount<N> by) { return value = value sign Shift<>() sign by.count; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/text.hpp"
@@ -66,18 +67,23 @@ class Rewriter {
     return at(name) == at(i) && at(i) != "long";
   }
 
-  /// The tokens from `begin` up to `end`, on one line and fit for the inside of a kernel.
-  [[nodiscard]] std::string spell(std::size_t begin, std::size_t end, bool are_parameters = false) const {
+  /// The tokens from `begin` up to `end`, on one line.
+  [[nodiscard]] std::string spell(std::size_t begin, std::size_t end) const {
+    end = std::min(end, tokens_.size());
+    return begin < end ? on_one_line(std::span(tokens_).subspan(begin, end - begin)) : "";
+  }
+
+  /// The list that begins at `open`, fit for the inside of a kernel.
+  [[nodiscard]] std::string spell_parameters(std::size_t open) const {
+    const std::size_t end = std::min(find(open + 1, {")"}) + 1, tokens_.size());
     std::string text;
-    int depth = 0;  // A list of parameters begins with its parenthesis; any deeper, `N * N` is a product.
-    for (std::size_t i = begin; i < std::min(end, tokens_.size()); ++i) {
-      if (i > begin && tokens_[i - 1].data() + tokens_[i - 1].size() != tokens_[i].data()) text += ' ';
+    std::size_t spelled = open;
+    int depth = 0;  // Any deeper than the list's own parenthesis, `N * N` is a product.
+    for (std::size_t i = open; i < end; ++i) {
       depth += is_any(at(i), {"(", "<", "["}) ? 1 : is_any(at(i), {")", ">", "]"}) ? -1 : 0;
-      text += are_parameters && depth == 1 && is_hidden_type(i) ? "::" : "";
-      text += tokens_[i];
+      if (depth == 1 && is_hidden_type(i)) text += spell(std::exchange(spelled, i), i) + " ::";
     }
-    std::ranges::replace(text, '\n', ' ');  // In raw strings.
-    return text;
+    return text + spell(spelled, end);
   }
 
   /// Blanks keep the lines and columns of diagnostics right.
@@ -237,10 +243,9 @@ class Rewriter {
   /// whose names could not be spelled here.
   void mark_kernel(std::size_t brace) {
     const std::size_t open = *statement_.parameters;
-    replacements_[brace] =
-        text_of("{ void __cuspid_signature", brace, spell(open, find(open + 1, {")"}) + 1, true),
-                "; ::__cuspid::mark_kernel<decltype(__cuspid_signature", brace, "), (",
-                statement_.max_block_size, ")>();");
+    replacements_[brace] = text_of("{ void __cuspid_signature", brace, spell_parameters(open),
+                                   "; ::__cuspid::mark_kernel<decltype(__cuspid_signature", brace, "), (",
+                                   statement_.max_block_size, ")>();");
     if (options_.for_checks) replacements_.merge(rewrite_subscripts(tokens_, open, brace));
   }
 
