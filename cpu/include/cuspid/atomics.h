@@ -17,30 +17,25 @@ __CUSPID_INLINE void begin_atomic(const void* address, size_t size, unsigned tra
   poll();
   if (reinterpret_cast<size_t>(address) % size != 0)
     fail(Failure::misaligned, "an atomic operation on %p needs an alignment of %zu bytes", address, size);
-#if !defined(__CUDACC_DEBUG__)
-  traits |= atomic_may_be_ignored;
-#endif
+  if (is_optimized()) traits |= atomic_may_be_ignored;
   __CUSPID_CHECK(begin_atomic, address, size, traits, code);
 }
 
-// Code for a debugger drops no call.
-#if defined(__CUSPID_CHECKS) && !defined(__CUDACC_DEBUG__)
+#if defined(__CUSPID_CHECKS)
 /// Tells the checks that the thread looks at an atomic's result. It is called pure, so that the compiler
 /// drops it if not.
 template <class T>
-__attribute__((pure)) __CUSPID_UNSEEN T result_of_atomic(const void* address, T result) {
+__attribute__((pure)) __CUSPID_UNSEEN T used_result(const void* address, T result) {
   __CUSPID_CHECK(use_atomic, address, __builtin_return_address(0));
   __asm__("" : "+m"(result));
   return result;
 }
-#else
-template <class T>
-__CUSPID_INLINE T result_of_atomic(const void*, T result) {
-  return result;
-}
-#endif
 
-#if defined(__CUSPID_CHECKS) && defined(__CUDACC_DEBUG__)
+template <class T>
+__CUSPID_INLINE T result_of_atomic(const void* address, T result) {
+  return is_optimized() ? used_result(address, result) : result;  // Unoptimised code drops no call.
+}
+
 /// Where the source plainly uses the result, the rewriter makes it `atomicAdd(UsedAtomic() = address, 1)`.
 struct UsedAtomic {
   const volatile void* address;
@@ -59,6 +54,11 @@ struct UsedAtomic {
       __CUSPID_CHECK(use_atomic, const_cast<const void*>(address), __builtin_return_address(0));
   }
 };
+#else
+template <class T>
+__CUSPID_INLINE T result_of_atomic(const void*, T result) {
+  return result;
+}
 #endif
 
 template <class T, class Change>

@@ -34,6 +34,14 @@ constexpr unsigned low_bits(unsigned count) { return (1U << Shift<>() << count) 
 
 }  // namespace __cuspid
 
+#if !defined(__CUSPID_HOST_PROGRAM)
+/// NVRTC has it built in, and the headers assert with it in code for a debugger.
+[[noreturn]] inline void __assertfail(const char* message, const char* file, unsigned line, const char*,
+                                      size_t) {
+  __cuspid::fail(__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%u", message, file, line);
+}
+#endif
+
 // Headers name these in functions that a program may never use.
 #define __CUSPID_NEEDS_A_GPU \
   __attribute__((error("the CPU device has no address spaces; this code needs a GPU")))

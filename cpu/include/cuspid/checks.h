@@ -11,6 +11,13 @@ template <class... Arguments>
   __CUSPID_FAIL(failure, format, arguments...);
 }
 
+[[noreturn]] __CUSPID_UNSEEN inline void fail_for_constant(const CastCheck& check, double value) {
+  __CUSPID_FAIL(Failure::trap,
+                "converted the constant %g to %s, which cannot hold it, at %s:%u; C++ leaves that undefined, "
+                "and the CPU device gives a GPU's result only with a cast, such as static_cast<T>(x)",
+                value, check.to->name, check.place.file, check.place.line);
+}
+
 }  // namespace __cuspid
 
 // Every program has these, so they instantiate no template.

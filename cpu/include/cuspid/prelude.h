@@ -72,6 +72,14 @@
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 
+namespace __cuspid {
+/// No macro can tell, as one preprocessed text may be compiled in both ways.
+__CUSPID_INLINE bool is_optimized() {
+  int known = 0;
+  return __builtin_constant_p(known);
+}
+}  // namespace __cuspid
+
 // clang-format off
 #include <abi/cuspid_abi.h>
 #include <cuspid/sanitizer_data.h>

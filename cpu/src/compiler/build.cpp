@@ -21,52 +21,109 @@ std::string advice_for(std::string_view diagnostics, const BuildOptions& options
   return !options.has_host_code && (has(": No such file") || has("' file not found")) ? header_advice() : "";
 }
 
+/// The host compiler in a folder of its own.
+struct Workshop {
+  const ProgramSources& sources;
+  const BuildOptions& options;
+  std::string& log;
+  const HostCompiler& compiler = HostCompiler::get();
+  os::ScratchFolder folder = os::ScratchFolder();
+
+  [[nodiscard]] os::CommandOutcome run(const std::string& product, const Flags& flags) const {
+    return compiler.run(flags + Flags{"-o", folder.path(product)}, folder, options.poll);
+  }
+
+  [[nodiscard]] std::string take(const std::string& product, const os::CommandOutcome& outcome) const {
+    log += quote_lines(outcome.output, sources.main);
+    if (!outcome.succeeded) throw BuildError(NVRTC_ERROR_COMPILATION, advice_for(outcome.output, options));
+    return folder.read(product);
+  }
+
+  [[nodiscard]] std::string make(const std::string& product, const Flags& flags) const {
+    return take(product, run(product, flags));
+  }
+};
+
+/// Compiles preprocessed text as often as cuspid/casts.h asks for.
+class Compilation {
+ public:
+  Compilation(const Workshop& shop, std::string_view text)
+      : shop_(shop),
+        text_(text),
+        how_{.for_checks = compiles_checks(),
+             .marks_used_atomics = compiles_checks() && shop.options.debug,
+             .casts = {.is_for_clang = shop.compiler.is_clang()}} {}
+
+  std::string object() {
+    std::string object = make("kernels.o", {});
+    if (!needs_careful_casts(object, shop_.compiler.is_clang())) return object;
+    const Flags careful = careful_cast_flags(shop_.options, shop_.compiler) + Flags{"-w"};
+    if (shop_.compiler.is_clang()) {
+      const Flags to_ir{"-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"};
+      shop_.folder.write("kernels.ll", with_gpu_conversions(make("kernels.ll", careful + to_ir)));
+      return shop_.make("kernels.o", flags() + careful + Flags{shop_.folder.path("kernels.ll")});
+    }
+    how_.casts.care = CastCare::held;
+    object = make("kernels.o", careful);
+    if (!has_folded_cast(object)) return object;
+    how_.casts.care = CastCare::unfolded;
+    how_.marks_used_atomics = how_.for_checks;
+    return make("kernels.o", careful + Flags{"-O0"});
+  }
+
+  [[nodiscard]] bool defines_structs() const { return source_.defines_structs; }
+
+ private:
+  [[nodiscard]] Flags flags() const {
+    return language_flags(shop_.options, shop_.compiler) +
+           code_flags(shop_.options, shop_.compiler, source_) +
+           Flags{"-fdebug-prefix-map=" + shop_.folder.path() + '='};
+  }
+
+  os::CommandOutcome run(const std::string& product, const Flags& more) {
+    source_ = rewrite(text_, how_);
+    shop_.folder.write("kernels.ii",
+                       shop_.options.has_host_code ? source_.text : without_unused_built_ins(source_.text));
+    return shop_.run(product, flags() + more + Flags{shop_.folder.path("kernels.ii")});
+  }
+
+  /// Returns whether there were any new ones.
+  bool find_look_alikes() {
+    if (!source_.has_rewritten_casts) return false;
+    how_.casts.marks_places = true;
+    const Flags all_errors{"-fsyntax-only", "-w",
+                           shop_.compiler.is_clang() ? "-ferror-limit=0" : "-fmax-errors=0"};
+    const std::string diagnostics = run("unused", all_errors).output;
+    how_.casts.marks_places = false;
+    return how_.casts.add_look_alikes(diagnostics);
+  }
+
+  std::string make(const std::string& product, const Flags& more) {
+    for (;;) {
+      const os::CommandOutcome outcome = run(product, more);
+      if (outcome.succeeded || !find_look_alikes()) return shop_.take(product, outcome);
+    }
+  }
+
+  const Workshop& shop_;
+  std::string_view text_;
+  RewriteOptions how_;
+  Rewritten source_;
+};
+
 }  // namespace
 
 BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log) {
-  const HostCompiler& compiler = HostCompiler::get();
-  const os::ScratchFolder workspace;
-  const auto make = [&](const std::string& product, const Flags& flags) {
-    const auto [succeeded, output] =
-        compiler.run(flags + Flags{"-o", workspace.path(product)}, workspace, options.poll);
-    log += quote_lines(output, sources.main);
-    if (!succeeded) throw BuildError(NVRTC_ERROR_COMPILATION, advice_for(output, options));
-    return workspace.read(product);
-  };
-
-  const Flags language = language_flags(options, compiler);
-  ProgramWithHostCode program{make(
-      "preprocessed.ii", language + preprocessor_flags(options, sources.main.name) +
-                             write_sources(sources, options.macros, workspace) + options.preprocessor_flags)};
-  if (compiler.is_clang()) program.text = with_plain_file_names(program.text);
+  const Workshop shop{sources, options, log};
+  ProgramWithHostCode program{
+      shop.make("preprocessed.ii",
+                language_flags(options, shop.compiler) + preprocessor_flags(options, sources.main.name) +
+                    write_sources(sources, options.macros, shop.folder) + options.preprocessor_flags)};
+  if (shop.compiler.is_clang()) program.text = with_plain_file_names(program.text);
   if (options.has_host_code) program = rewrite_launches(program.text);
-  RewriteOptions how{.for_checks = compiles_checks(),
-                     .marks_used_atomics = compiles_checks() && options.debug};
-  const auto write_source = [&] {
-    Rewritten source = rewrite(program.text, how);
-    workspace.write("kernels.ii",
-                    options.has_host_code ? source.text : without_unused_built_ins(source.text));
-    return source;
-  };
-  const Rewritten rewritten = write_source();
-  const Flags code = language + code_flags(options, compiler, rewritten) +
-                     Flags{"-fdebug-prefix-map=" + workspace.path() + '='},
-              source{workspace.path("kernels.ii")};
-  std::string object = make("kernels.o", code + source);
-
-  if (needs_careful_casts(object, compiler.is_clang())) {
-    const Flags careful = code + careful_cast_flags(options, compiler) + Flags{"-w"};
-    if (compiler.is_clang()) {
-      const Flags to_ir{"-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"};
-      workspace.write("kernels.ll", with_gpu_conversions(make("kernels.ll", careful + to_ir + source)));
-      object = make("kernels.o", careful + Flags{workspace.path("kernels.ll")});
-    } else {
-      how.holds_casts = true;
-      write_source();
-      object = make("kernels.o", careful + source);
-    }
-  }
-  if (options.has_host_code) workspace.write("kernels.o", object = without_host_code(object, program));
+  Compilation compilation(shop, program.text);
+  std::string object = compilation.object();
+  if (options.has_host_code) shop.folder.write("kernels.o", object = without_host_code(object, program));
 
   const Inventory inventory(object);
   BuildProducts products{.declarations = inventory.declarations(options.architecture)};
@@ -86,15 +143,15 @@ BuildProducts build(const ProgramSources& sources, const BuildOptions& options, 
   // Sorting puts the margins of cuspid/kernel.h around shared memory.
   Flags link_flags{"-shared", "-nodefaultlibs", "-fno-lto", "-Wl,-z,defs,-Bsymbolic,--sort-section=name"};
   if (compiles_checks()) {
-    workspace.write("kernels.o", spread_variables(object));
+    shop.folder.write("kernels.o", spread_variables(object));
     link_flags.emplace_back("-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset");
   }
   const std::string shared_object =
-      make("kernels.so", link_flags + Flags{workspace.path("kernels.o"), "-lgcc", "-lm", "-lc"});
+      shop.make("kernels.so", link_flags + Flags{shop.folder.path("kernels.o"), "-lgcc", "-lm", "-lc"});
   Manifest manifest = inventory.locate_in(shared_object);
   if (compiles_checks()) {
     manifest.memory_map = map_memory(shared_object);
-    manifest.memory_map->has_structs = rewritten.defines_structs || options.has_host_code;
+    manifest.memory_map->has_structs = compilation.defines_structs() || options.has_host_code;
   }
   products.image = make_image({std::move(manifest), shared_object});
   return products;

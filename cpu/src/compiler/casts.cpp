@@ -1,65 +1,61 @@
 #include "compiler/casts.hpp"
 
-#include <ranges>
-#include <set>
+#include <charconv>
+
+#include "compiler/initializers.hpp"
 
 namespace cuspid::cpu {
 namespace {
+
+constexpr std::string_view place_prefix = "<cast ";
 
 bool is_integer_keyword(std::string_view name) {
   return is_any(name, {"char", "short", "int", "long", "signed", "unsigned"});
 }
 
-bool is_standard_integer(std::string_view name) {
-  return ((name.starts_with("int") || name.starts_with("uint")) && name.ends_with("_t")) ||
-         is_any(name, {"size_t", "ptrdiff_t", "ushort", "uint", "ulong"});
+bool is_other_keyword(std::string_view name) { return is_any(name, {"float", "double", "bool", "void"}); }
+
+/// All that a typedef, an alias, an enum or a template's head may declare, in any scope, and a few more.
+std::set<std::string_view> type_names(const std::vector<std::string_view>& tokens) {
+  std::set<std::string_view> names{"decltype", "__typeof__"};
+  bool is_typedef = false;
+  std::size_t angles = 0;  // Within the head of a template.
+  for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
+    const std::string_view before = tokens[i - 1], name = tokens[i], after = tokens[i + 1];
+    is_typedef = name != ";" && (is_typedef || before == "typedef");
+    if (name == "<" && (angles > 0 || before == "template")) ++angles;
+    if (name == ">" && angles > 0) --angles;
+    if (name == ";") angles = 0;
+    if ((is_typedef && is_any(after, {";", ",", "__attribute__"})) ||
+        (angles > 0 && is_any(after, {",", ">", "="}) && !is_integer_keyword(before)) ||
+        (before == "using" && is_any(after, {"=", "[", "__attribute__"})) || before == "enum" ||
+        (i > 1 && tokens[i - 2] == "enum"))
+      names.insert(name);
+  }
+  std::erase_if(names, [](std::string_view name) {
+    return !is_word(name) || is_other_keyword(name) || name == "__attribute__";
+  });
+  return names;
 }
 
 class CastFinder {
  public:
-  explicit CastFinder(const std::vector<std::string_view>& tokens)
-      : tokens_(tokens), partners_(tokens.size()), is_parameter_(tokens.size()) {
-    std::vector<std::size_t> open;
-    std::string_view statement;  // Its keyword.
-    std::size_t depth = 0;
-    std::vector<std::pair<std::string_view, std::size_t>>
-        parameters;  // Of open templates, with their depths.
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-      if (at(i) == "(") open.push_back(i);
-      if (at(i) == ")" && !open.empty()) {
-        partners_[partners_[i] = open.back()] = i;
-        open.pop_back();
-      }
-      if (is_any(at(i), {"typedef", "enum"})) statement = at(i);
-      if (is_any(at(i), {";", "}"}) || (at(i) == "{" && statement == "typedef")) statement = "";
-      depth += at(i) == "{" ? 1 : at(i) == "}" && depth > 0 ? -1 : 0;
-      while (is_any(at(i), {";", "}"}) && !parameters.empty() && parameters.back().second >= depth)
-        parameters.pop_back();
-      if (!is_word(at(i)) || is_integer_keyword(at(i)) || at(i) == "decltype") continue;
-      if (is_any(at(i - 1), {"class", "typename"}) && is_any(at(i + 1), {",", ">", "="})) {
-        parameters.emplace_back(at(i), depth);
-      } else if (is_member(i) || std::ranges::count(parameters | std::views::keys, at(i)) == 0) {
-        note_declaration(i, statement);
-      } else {
-        is_parameter_[i] = true;  // Nothing within a template may take the name of its parameter.
-      }
-    }
-  }
+  CastFinder(std::string_view text, const std::vector<std::string_view>& tokens, const CastRewriting& how)
+      : tokens_(tokens),
+        how_(how),
+        type_names_(type_names(every_token(text))),
+        partners_(bracket_partners(tokens)) {}
 
-  Replacements run() {
-    for (std::size_t open = 0; open < tokens_.size(); ++open) {
-      const std::size_t close = partners_[open];
-      if (close <= open + 1) continue;
-      if (is_cast_in_parentheses(open, close)) {
-        const std::string type = spell(open + 1, close);
-        replacements_[close] = text_of(")(::__cuspid::Held<", type, ">)(", type, ')');
-      } else if (const std::size_t first = start_of_cast_before(open);
-                 first != open && is_operand(first, close)) {
-        const std::string type = at(first) == "static_cast" ? spell(first + 2, open - 1) : spell(first, open);
-        replacements_[open] = text_of("((::__cuspid::Held<", type, ">)", spell(first, open + 1));
-        replacements_[close] = "))";
-      }
+  Replacements run(const std::vector<Initializer>& initializers) {
+    std::size_t next = 0;
+    for (const Initializer& initializer : initializers) {
+      if (how_.care != CastCare::initializers)
+        rewrite_between(next, initializer.first, how_.care == CastCare::unfolded);
+      rewrite_between(initializer.first, next = initializer.end, true);
+      if (initializer.name) rewrite_value(*initializer.name, initializer.end);
     }
+    if (how_.care != CastCare::initializers)
+      rewrite_between(next, tokens_.size(), how_.care == CastCare::unfolded);
     return std::move(replacements_);
   }
 
@@ -72,37 +68,52 @@ class CastFinder {
     return is_word(at(i)) && !is_any(at(i), {"return", "else", "case"});
   }
 
-  [[nodiscard]] bool is_member(std::size_t i) const {
-    return at(i - 1) == "." || (at(i - 1) == ">" && at(i - 2) == "-") ||
-           (at(i - 1) == ":" && at(i - 2) == ":");
-  }
-
-  void note_declaration(std::size_t i, std::string_view statement) {
-    const std::string_view before = at(i - 1), after = at(i + 1);
-    if ((before == "using" && after == "=") || (statement == "typedef" && after == ";")) {
-      aliases_.insert(at(i));
-      return;
+  void rewrite_between(std::size_t begin, std::size_t end, bool unfolds) {
+    const auto held = [&](const std::string& type, const char* before, std::string_view after) {
+      return text_of("(::__cuspid::Held<", type, ">)", before,
+                     unfolds ? "::__cuspid::Unfolded<" + type + '>' : type, after);
+    };
+    for (std::size_t open = begin; open < std::min(end, tokens_.size()); ++open) {
+      const std::size_t close = partners_[open];
+      if (close <= open + 1 || how_.look_alikes.contains(open)) continue;
+      if (at(open) == "(" && is_cast_in_parentheses(open, close, unfolds)) {
+        text_at(close) += held(spell(open + 1, close), "(", ")");
+        mark(open, close, close);
+      } else if (const std::size_t first = start_of_cast_before(open);
+                 first != open && needs_rewriting(first, close, unfolds)) {
+        text_at(open) =
+            '(' + (at(first) == "static_cast" ? held(spell(first + 2, open - 1), "static_cast<", ">(")
+                                              : held(spell(first, open), "", at(open)));
+        text_at(close) += ')';
+        mark(open, first, open);
+      }
     }
-    const bool follows_type =
-        is_name(i - 1) ? !is_any(before, {"const", "volatile", "operator", "new"})
-                       : is_any(before, {">", "."}) || (is_any(before, {"*", "&"}) && after != "(");
-    if (statement == "enum" ? before != ":"
-                            : is_any(after, {"=", "]"}) || (before == "," && after == ";") ||
-                                  (follows_type && is_any(after, {";", ",", ")", ">", "(", "[", "{", ":"})))
-      other_names_.insert(at(i));
   }
 
-  /// Whether it is surely a type, which may be an integer.
-  [[nodiscard]] bool is_type(std::size_t i) const {
-    if (i < tokens_.size() && is_parameter_[i]) return true;
-    return (is_integer_keyword(at(i)) || is_standard_integer(at(i)) || aliases_.contains(at(i)) ||
-            at(i) == "decltype" || (at(i).ends_with("_t") && at(i + 1) == "<")) &&
-           !other_names_.contains(at(i));
+  void rewrite_value(std::size_t name, std::size_t end) {
+    if (end >= tokens_.size() || how_.look_alikes.contains(name)) return;
+    text_at(name + 1) += text_of(" (::__cuspid::Initial<decltype(", at(name), ")>(),");
+    text_at(end).insert(0, ")");
+    mark(name, name, name + 1);
+    mark(name, end, end);
+  }
+
+  std::string& text_at(std::size_t i) { return replacements_.try_emplace(i, at(i)).first->second; }
+
+  void mark(std::size_t place, std::size_t first, std::size_t last) {
+    if (!how_.marks_places) return;
+    text_at(first).insert(0, text_of("\n# 1 \"", place_prefix, place, ">\"\n"));
+    text_at(last) += "\n# 1 \"<source>\"\n";
+  }
+
+  [[nodiscard]] bool may_be_integer(std::size_t i) const {
+    return is_integer_keyword(at(i)) || type_names_.contains(at(i));
   }
 
   /// Passes over the arguments of a template or of `decltype`.
   [[nodiscard]] std::size_t name_that_ends(std::size_t last) const {
-    if (at(last) == ")" && at(partners_[last] - 1) == "decltype") return partners_[last] - 1;
+    if (at(last) == ")" && is_any(at(partners_[last] - 1), {"decltype", "__typeof__"}))
+      return partners_[last] - 1;
     return at(last) == ">" ? opening_angle(last) - 1 : last;
   }
 
@@ -127,41 +138,60 @@ class CastFinder {
   }
 
   /// `(T) x`
-  [[nodiscard]] bool is_cast_in_parentheses(std::size_t open, std::size_t close) const {
+  [[nodiscard]] bool is_cast_in_parentheses(std::size_t open, std::size_t close, bool unfolds) const {
     const std::size_t name = name_that_ends(close - 1);
-    if (is_name(open - 1) || at(open - 1) == "." || !is_word(at(name)) ||
-        is_any(at(name), {"float", "double", "bool", "void"}))
+    if (is_name(open - 1) || at(open - 1) == "." || !is_word(at(name)) || is_other_keyword(at(name)))
       return false;
     std::size_t first = start_of_name(name);
     while (is_integer_keyword(at(first - 1)) || is_any(at(first - 1), {"const", "typename"})) --first;
     if (first != open + 1) return false;
     const std::string_view next = at(close + 1);
-    if (is_any(next, {"(", "+", "-", "*"})) return is_type(name) && at(close + 2) != ">";
+    if (is_any(next, {"(", "+", "-", "*"})) return may_be_integer(name) && at(close + 2) != ">";
+    if (next == "." || is_number(next)) return unfolds && may_be_integer(name);
     // Only a type can stand before a word, but for the end of a `requires` clause.
-    if (!is_type(name) && is_any(at(open - 1), {"&", "|"}) && at(open - 2) == at(open - 1)) return false;
-    return (is_word(next) || (next == ":" && at(close + 2) == ":" && is_type(name))) &&
+    if (!may_be_integer(name) && is_any(at(open - 1), {"&", "|"}) && at(open - 2) == at(open - 1))
+      return false;
+    return (is_word(next) || (next == ":" && at(close + 2) == ":" && may_be_integer(name))) &&
            !is_any(next, {"const", "volatile", "noexcept",      "throw",        "override",
                           "final", "mutable",  "constexpr",     "requires",     "try",
                           "asm",   "__asm__",  "__attribute__", "__restrict__", "and",
                           "or",    "xor",      "bitand",        "bitor",        "not_eq"});
   }
 
-  /// Of `static_cast<T>(x)` or `T(x)`, or else `open`.
+  /// Of `static_cast<T>(x)`, `T(x)` or `T{x}`, or else `open`.
   [[nodiscard]] std::size_t start_of_cast_before(std::size_t open) const {
     const std::size_t name = name_that_ends(open - 1);
     if (at(name) == "static_cast")
-      return is_any(at(open - 2), {"*", "&", "float", "double", "bool", "void"}) ? open : name;
-    if (!is_type(name) || at(open - 1) == "decltype") return open;
+      return is_any(at(open - 2), {"*", "&"}) || is_other_keyword(at(open - 2)) ? open : name;
+    if (!may_be_integer(name) || is_any(at(open - 1), {"decltype", "__typeof__"}) ||
+        (at(open) == "{" && is_any(at(partners_[open] - 1), {";", "}"})))
+      return open;
     const std::size_t first = start_of_name(name);
-    const bool is_whole = !is_name(first - 1) && (at(first) != ":" || !is_any(at(first - 1), {">", ")"}));
+    const bool is_member = at(first - 1) == "." || (at(first - 1) == ">" && at(first - 2) == "-");
+    const bool is_whole =
+        !is_member && !is_name(first - 1) && (at(first) != ":" || !is_any(at(first - 1), {">", ")"}));
     // The others may declare a pointer, or a function.
-    const bool has_operand = at(open + 1) != "&" && !is_any(at(partners_[open] + 1), {"(", "[", "{"});
-    return is_whole && has_operand ? first : open;
+    const bool has_operand = at(open + 1) != "&" && !is_any(at(partners_[open] + 1), {"(", "["});
+    const bool is_base = at(open) == "{" && at(first - 1) == ":";
+    return is_whole && has_operand && !is_base && !leads_to_body(open) ? first : open;
   }
 
-  /// Whether it may be one side of an operator. That also tells `T(x)` from a declaration or a type.
-  [[nodiscard]] bool is_operand(std::size_t first, std::size_t last) const {
+  /// As the parameters of a function do, and the initialisers of a constructor.
+  [[nodiscard]] bool leads_to_body(std::size_t open) const {
+    std::size_t i = open;
+    for (int steps = 0; steps < 256 && !is_any(at(i), {"", ";", ")", "}"}); ++steps) {
+      const bool is_bracket = partners_[i] > i;
+      i = std::max(i, partners_[i]) + 1;
+      if (is_bracket && at(i) != ",") return at(i) == "{";
+    }
+    return false;
+  }
+
+  /// Only an operand needs to be held. That also tells `T(x)` from a declaration or a type.
+  [[nodiscard]] bool needs_rewriting(std::size_t first, std::size_t last, bool unfolds) const {
     if (at(first) == "static_cast") return true;
+    const bool may_declare = is_any(at(first - 1), {";", "{", "}"}) && is_any(at(last + 1), {";", "="});
+    if (unfolds && !may_declare) return true;
     while (at(first - 1) == "(") --first;
     while (at(last + 1) == ")") ++last;
     const std::string_view before = at(first - 1), after = at(last + 1);
@@ -180,14 +210,32 @@ class CastFinder {
   }
 
   const std::vector<std::string_view>& tokens_;
-  std::vector<std::size_t> partners_;  // Of parentheses.
-  std::vector<bool> is_parameter_;     // Of a template, for each token.
-  std::set<std::string_view> aliases_, other_names_;
+  const CastRewriting& how_;
+  std::set<std::string_view> type_names_;
+  std::vector<std::size_t> partners_;
   Replacements replacements_;
 };
 
 }  // namespace
 
-Replacements rewrite_casts(const std::vector<std::string_view>& tokens) { return CastFinder(tokens).run(); }
+bool CastRewriting::add_look_alikes(std::string_view diagnostics) {
+  const std::size_t known = look_alikes.size();
+  for (auto at = diagnostics.find(place_prefix); at < diagnostics.size();
+       at = diagnostics.find(place_prefix, at)) {
+    at += place_prefix.size();
+    std::size_t place = 0;
+    std::from_chars(diagnostics.data() + at, diagnostics.data() + diagnostics.size(), place);
+    look_alikes.insert(place);
+  }
+  return look_alikes.size() > known;
+}
+
+Replacements rewrite_casts(std::string_view text, const std::vector<std::string_view>& tokens,
+                           const CastRewriting& how) {
+  const std::vector<Initializer> initializers =
+      unchecked_initializers(tokens, how.is_for_clang || how.care == CastCare::unfolded);
+  if (initializers.empty() && how.care == CastCare::initializers) return {};
+  return CastFinder(text, tokens, how).run(initializers);
+}
 
 }  // namespace cuspid::cpu

@@ -109,10 +109,10 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
 #if defined(__x86_64__)
   // Before glibc 2.39, the usual way to reach thread-local data gets slow once another library is loaded.
   flags.emplace_back("-mtls-dialect=gnu2");
-  // cuspid/casts.h knows how SSE converts a single number, while some systems default to AVX.
+  // cuspid/cast_macros.h knows how SSE converts a single number, while some systems default to AVX.
   flags = flags + Flags{"-mno-avx", "-fno-tree-slp-vectorize"};
 #else
-  flags.emplace_back("-fno-tree-vectorize");  // cuspid/casts.h replaces conversions of single numbers.
+  flags.emplace_back("-fno-tree-vectorize");  // cuspid/cast_macros.h converts single numbers.
 #endif
   if (source.has_cub) flags.emplace_back("-fpermissive");  // Its classes reuse the names of templates.
   // __activemask() tells branches apart, and which comes first, by its address.

@@ -37,7 +37,7 @@ std::string_view name_in(TokenSpan head, bool has_body) {
 
 class Pruner {
  public:
-  explicit Pruner(std::string_view text) : text_(text), tokens_(all_tokens(text)) {
+  explicit Pruner(std::string_view text) : text_(text), tokens_(own_and_user_tokens(text)) {
     for (TokenSpan rest = tokens_.own; !rest.empty();) rest = rest.subspan(read_declaration(rest));
   }
 

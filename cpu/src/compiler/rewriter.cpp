@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "common/text.hpp"
-#include "compiler/casts.hpp"
 #include "compiler/shifts.hpp"
 #include "compiler/stand_ins.hpp"
 #include "compiler/subscripts.hpp"
@@ -19,7 +18,9 @@ class Rewriter {
  public:
   Rewriter(std::string_view text, const RewriteOptions& options)
       : text_(text), tokens_(user_tokens(text)), replacements_(rewrite_shifts(tokens_)), options_(options) {
-    if (options.holds_casts) replacements_.merge(rewrite_casts(tokens_));
+    Replacements casts = rewrite_casts(text, tokens_, options.casts);
+    has_rewritten_casts_ = !casts.empty();
+    replacements_.merge(casts);
   }
 
   Rewritten run() {
@@ -31,8 +32,12 @@ class Rewriter {
       result.append(text_.substr(copied, start - copied)).append(replacement);
       copied = start + tokens_[index].size();
     }
-    return {result.append(text_.substr(copied)), uses_volatile_, asks_for_active_lanes_, has_cub_,
-            defines_structs_};
+    return {result.append(text_.substr(copied)),
+            uses_volatile_,
+            asks_for_active_lanes_,
+            has_cub_,
+            defines_structs_,
+            has_rewritten_casts_};
   }
 
  private:
@@ -252,7 +257,7 @@ class Rewriter {
   std::string_view text_;
   std::vector<std::string_view> tokens_;
   Replacements replacements_;
-  RewriteOptions options_;
+  const RewriteOptions& options_;
   Statement statement_;
   std::vector<std::span<const std::string_view>> heads_;  // What comes before each open brace.
   unsigned block_depth_ = 0;  // Of braces other than those of namespaces and `extern "C"`.
@@ -260,6 +265,7 @@ class Rewriter {
   bool uses_volatile_ = false;
   bool has_cub_ = false;
   bool defines_structs_ = false;
+  bool has_rewritten_casts_ = false;
   bool asks_for_active_lanes_ = false;
 };
 

@@ -3,12 +3,14 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/casts.hpp"
+
 namespace cuspid::cpu {
 
 struct RewriteOptions {
   bool for_checks = false;
   bool marks_used_atomics = false;  ///< See cuspid/atomics.h.
-  bool holds_casts = false;         ///< See cuspid/casts.h.
+  CastRewriting casts = {};
 };
 
 struct Rewritten {
@@ -17,6 +19,7 @@ struct Rewritten {
   bool asks_for_active_lanes = false;
   bool has_cub = false;
   bool defines_structs = false;
+  bool has_rewritten_casts = false;
 };
 
 /// Turns what macros cannot express into plain C++: kernels, shared memory, launch bounds, shifts and inline

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstdint>
 #include <set>
 #include <string>
 
@@ -52,7 +53,9 @@ bool enters_host_library(std::string_view file, std::string_view flags) {
          std::ranges::none_of(std::array{"/cuda/", "/cub/", "/thrust/", "/nv/"}, holds);
 }
 
-Tokens split(std::string_view text, bool wants_own) {
+enum class Wanted : std::uint8_t { users, users_and_own, all_as_users };
+
+Tokens split(std::string_view text, Wanted wanted) {
   Tokens tokens;
   std::vector<std::string_view>* list = &tokens.users;
   std::set<std::string_view> host_libraries;
@@ -60,13 +63,13 @@ Tokens split(std::string_view text, bool wants_own) {
     const bool is_directive = text[0] == '#';
     length = is_directive || list == nullptr ? length_through(text, "\n", 0) : token_length(text);
     const std::string_view token = text.substr(0, length);
-    if (is_line_marker(token)) {
+    if (is_line_marker(token) && wanted != Wanted::all_as_users) {
       const std::size_t start = length_through(token, "\"", 0);
       const std::size_t end = std::max(token.rfind('"') + 1, start);
       const std::string_view file = token.substr(start, end - start);
       if (enters_host_library(file, token.substr(end))) host_libraries.insert(file);
       if (file.starts_with(own_header_prefix)) {
-        list = wants_own ? &tokens.own : nullptr;
+        list = wanted == Wanted::users_and_own ? &tokens.own : nullptr;
       } else {
         list = host_libraries.contains(file) ? nullptr : &tokens.users;
       }
@@ -90,12 +93,29 @@ std::string on_one_line(std::span<const std::string_view> tokens) {
   return text;
 }
 
+std::vector<std::size_t> bracket_partners(const std::vector<std::string_view>& tokens) {
+  std::vector<std::size_t> partners(tokens.size()), open;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (is_any(tokens[i], {"(", "{"})) open.push_back(i);
+    if (is_any(tokens[i], {")", "}"}) && !open.empty()) {
+      partners[partners[i] = open.back()] = i;
+      open.pop_back();
+    }
+  }
+  return partners;
+}
+
+bool is_number(std::string_view token) { return !token.empty() && is_digit(token[0]); }
+
 bool is_word(std::string_view token) {
   return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word_character);
 }
 
-std::vector<std::string_view> user_tokens(std::string_view text) { return split(text, false).users; }
-Tokens all_tokens(std::string_view text) { return split(text, true); }
+std::vector<std::string_view> user_tokens(std::string_view text) { return split(text, Wanted::users).users; }
+std::vector<std::string_view> every_token(std::string_view text) {
+  return split(text, Wanted::all_as_users).users;
+}
+Tokens own_and_user_tokens(std::string_view text) { return split(text, Wanted::users_and_own); }
 
 std::string with_plain_file_names(std::string_view text) {
   std::string result;

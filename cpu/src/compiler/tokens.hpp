@@ -15,13 +15,15 @@ namespace cuspid::cpu {
 /// over directives and over what came from the CPU device's own headers or the host's libraries.
 std::vector<std::string_view> user_tokens(std::string_view text);
 
+/// As user_tokens, but with those of all headers.
+std::vector<std::string_view> every_token(std::string_view text);
+
 struct Tokens {
   std::vector<std::string_view> own;  ///< From the CPU device's headers.
   std::vector<std::string_view> users;
 };
 
-/// As user_tokens, but with those of the own headers too.
-Tokens all_tokens(std::string_view text);
+Tokens own_and_user_tokens(std::string_view text);
 
 /// Undoes the octal escapes in line markers, which newer Clangs write but refuse to read.
 std::string with_plain_file_names(std::string_view text);
@@ -32,7 +34,11 @@ using Replacements = std::map<std::size_t, std::string>;
 /// With a space wherever the text has anything between two.
 std::string on_one_line(std::span<const std::string_view> tokens);
 
+/// For each parenthesis and brace the place of its other half, and 0 for all else.
+std::vector<std::size_t> bracket_partners(const std::vector<std::string_view>& tokens);
+
 bool is_word(std::string_view token);
+bool is_number(std::string_view token);
 
 inline bool is_any(std::string_view token, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, token) != choices.end();

@@ -5,6 +5,7 @@
 
 // The library does not export them.
 #include "compiler/casts.cpp"
+#include "compiler/initializers.cpp"
 #include "compiler/rewriter.cpp"
 #include "compiler/shifts.cpp"
 #include "compiler/stand_ins.cpp"
@@ -82,7 +83,8 @@ TEST(Rewriter, AnyTextKeepsItsLines) {
   for (int i = 0; i < 20000; ++i) {
     std::string text;
     for (auto count = random() % 30; count > 0; --count) text += pieces[random() % pieces.size()];
-    ASSERT_EQ(std::ranges::count(cpu::rewrite(text, {true, true, true}).text, '\n'),
+    ASSERT_EQ(std::ranges::count(cpu::rewrite(text, {true, true, {cpu::CastCare::unfolded, i % 2 == 0}}).text,
+                                 '\n'),
               std::ranges::count(text, '\n'))
         << text;
   }

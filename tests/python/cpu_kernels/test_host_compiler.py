@@ -145,6 +145,7 @@ def test_the_compiler_has_the_version_of_the_driver():
         ("*out = (int)*x + (long long)*x;", False),
         ("*out = (int)(*x * 0.1);", False),
         ("*out = (int)double(*x);", True),
+        ("const int half = n * 0.5f; *out = half + (short)*x;", False),
     ],
 )
 def test_only_conversions_that_need_it_cost_a_second_compile(tmp_path, body, is_careful):

@@ -8,7 +8,7 @@ from support import compiled, core, download, upload
 def run(request, stream):
     """Launch a kernel of the .cu file named like the test module. Arrays go to the device and come back."""
     source = request.path.with_name(request.path.stem.removeprefix("test_") + ".cu").read_text()
-    code = compiled(source, *getattr(request.module, "NAME_EXPRESSIONS", ()))
+    code = compiled(source, *getattr(request.module, "NAME_EXPRESSIONS", ()), **getattr(request, "param", {}))
 
     def run(name, *arguments, grid=1, block=1, **config):
         passed = [upload(a, stream) if isinstance(a, np.ndarray) else scalar(a) for a in arguments]

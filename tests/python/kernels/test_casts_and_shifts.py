@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import shutil
 
 import numpy as np
@@ -32,6 +33,7 @@ EDGES = {
     "(long long)(int)x[1] + (unsigned)x[1]": LOW,
     "unsigned(x[1]) * 2LL + int(x[1])": LOW,
     "(unsigned)x[1] + (x[1] == x[3])": 0,
+    "(x[1] == x[3]) + unsigned{x[1]}": 0,
     "(long long)(x[0] * x[0] * 2)": 2**63 - 1,
     "(unsigned long long)x[1]": 0,
     "(unsigned long long)(x[0] * x[0] * 4)": -1,
@@ -87,7 +89,7 @@ def evaluate(declarations, expressions, **options):
     return dict(zip(expressions, cuspid.to_host(out).tolist(), strict=True))
 
 
-@pytest.mark.parametrize("text", list(EDGES)[:17])
+@pytest.mark.parametrize("text", list(EDGES)[:18])
 def test_a_conversion_alone_in_its_source_gives_the_same(device, text):
     """What else a source converts decides how the CPU device compiles it."""
     assert evaluate("", [text]) == {text: EDGES[text]}
@@ -103,6 +105,7 @@ template <class T> using Same = T;
 template <class T> __device__ T passed(T value) { return value; }
 template <class T, class U, class Real> __device__ u8 both(Real x) { return (T)+x * 3ULL + U(x); }
 __device__ int sum(int T, int U) { return (T) + (U) - T; }  // Here they are no types.
+namespace values { constexpr int i4 = 3; __device__ int u4(int n) { return n; } }
 enum Small : unsigned char {};
 """
 )
@@ -142,6 +145,7 @@ def random_sums(seed, count=60):
             choices = [(cast.format(name=name, alias=alias, x=x), result) for cast in CASTS]
             choices += [(f"both<{name}, {other}>({x})", 3 * result + converted(array, index, other))]
             choices += [(f"({x} == 1)", VALUES[index] == 1)]
+            choices += [("((values::i4) - 1)", 2), ("values::u4(n)", 32)]
             terms.append((generator.randrange(1, 99, 2), *generator.choice(choices)))
         total = sum(factor * value for factor, _, value in terms)
         sums[" + ".join(f"{factor}ULL * {text}" for factor, text, _ in terms)] = as_signed(total)
@@ -164,10 +168,14 @@ def random_statements(seed, count=20):
     return programs
 
 
+def differences(declarations, expected, **options):
+    results = evaluate(declarations, expected, **options)
+    return {text: (results[text], value) for text, value in expected.items() if results[text] != value}
+
+
 def wrong_results(seed, **options):
     expected = EDGES | {"(Small)x[5] + 2 * (int)x[5]": -2} | random_sums(seed) | random_statements(seed)
-    results = evaluate(EDGE_TYPES + CAST_TYPES, expected, **options)
-    return {text: (results[text], value) for text, value in expected.items() if results[text] != value}
+    return differences(EDGE_TYPES + CAST_TYPES, expected, **options)
 
 
 @pytest.mark.parametrize("debug", [False, True])
@@ -181,9 +189,109 @@ def test_conversions_saturate_and_long_shifts_give_zero(device, debug):
 def test_the_host_compiler_and_the_checks_change_no_result(compiler, checks):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
-    script = f"import runpy; print(runpy.run_path({__file__!r})['wrong_results'](2))"
+    script = f"""
+        import runpy
+        m = runpy.run_path({__file__!r})
+        print(m["wrong_results"](2) | m["differences"](m["CONSTANT_TYPES"], m["CONSTANTS"]))
+    """
     assert (
         output_of(script, CUSPID_CPU_COMPILER=compiler, CUSPID_CPU_CHECKS=checks, CUSPID_CPU_NVRTC=0) == "{}"
+    )
+
+
+SHARED_NAMES = """
+typedef unsigned index, count, *Pointer;
+typedef enum : unsigned {} Code;
+__device__ int shadows(int index, int count) { return (index) - 1 + (count) * 2; }
+namespace other { __device__ int count(int n) { return n; } constexpr int index = 7; }
+struct Base { using size = unsigned; };
+struct Sized { __device__ int size(int n) const { return n; } };
+struct Derived : Base { __device__ long long f(float a, float b) const; };
+__device__ long long Derived::f(float a, float b) const { return (a == b) + size(a) + (size)+a; }
+template <class T> __device__ long long nested(float a) { return (int)a + (long long)(typename T::size)(a); }
+"""
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_name_of_a_type_may_be_that_of_a_value_elsewhere(device, debug):
+    casts = ["index(x[1])", "(index)(x[1])", "(index)-x[0]", "count(x[1])", "Code(x[1])", "::count(x[1])"]
+    casts += ["size_t(x[1])", "Base::size(x[1])", "(Derived::size)*(x + 1)"]
+    expected = {f"(x[1] == x[3]) + {cast}": 0 for cast in casts}
+    expected |= {"Derived().f(x[1], x[3])": 0, "nested<Base>(x[1])": LOW, "shadows(n, 2)": 35}
+    expected |= {"(other::index) - 1 + other::count(n) + (x[1] == x[3]) + index(x[1]) + Sized().size(1)": 39}
+    assert differences(SHARED_NAMES, expected, debug=debug) == {}
+    expected |= {"[&] { unsigned char implicit = 300.5f; int n = 0.5f * x[7]; return implicit + n; }()": 194}
+    assert differences(SHARED_NAMES, expected, debug=debug) == {}
+
+
+CONSTANT_TYPES = """
+constexpr float large = 300.5f;
+template <class T> __device__ T implicitly(float value) { return value; }
+template <class T> struct Traits { static const int size = 3; static constexpr T large = 70000.5; };
+struct Real { __device__ operator float() { return 300.5f; } };
+struct Field { unsigned bits : 4; };
+typedef unsigned char byte;
+"""
+CONSTANTS = {
+    "(unsigned char)300.5f": 44,
+    "(signed char)-200.5": 56,
+    "byte(large)": 44,
+    "static_cast<short>(Traits<double>::large)": 4464,
+    "(byte).3005e3f + (byte)(float)300 + (byte)Real()": 132,
+    "[] { const float v = 300.5f; return (byte)v; }()": 44,
+    "[] { float v = 300.5f; byte implicit = v; return implicit; }()": 44,
+    "[] { byte implicit = 300.5f; return implicit; }()": 44,
+    "[] { const byte implicit = large; return implicit; }()": 44,
+    "[&] { byte list[] = {(byte)300.5f, 1}; return list[n - 32]; }()": 44,
+    "uchar2{(byte)large, 1}.x": 44,
+    "implicitly<signed char>(-200.5f)": 56,
+    "(short)(n > 0 ? 70000.5f : x[0])": 4464,
+    "(long long)__int_as_float(0x7fc00000)": -(2**63),
+    "(int)__longlong_as_double(0x7ff8000000000000)": LOW,
+    "[] { int implicit = 1e10f; return implicit; }()": HIGH,
+    "(byte)large + (int)Traits<int>::size + (int)Field{5}.bits + (byte)(size_t)(x + 64) - (byte)(size_t)x": 52,
+}
+
+
+@pytest.mark.parametrize("debug", [False, True])
+@pytest.mark.parametrize("text", CONSTANTS)
+def test_a_constant_is_converted_as_a_variable_is(device, text, debug):
+    assert differences(CONSTANT_TYPES, {text: CONSTANTS[text]}, debug=debug) == {}
+
+
+OUTSIDE_FUNCTIONS = {
+    "struct S { float f; unsigned u = f; };": 0,
+    "struct S { float f; unsigned first = 1, u = f * first; };": 0,
+    "struct S { float f; long long u = 1 + (long long)(unsigned)f; };": 1,
+    "struct S { float f; unsigned u{unsigned(f)}; };": 0,
+    "struct S { float f; int4 v = {1, f > 0 ? 1 : (int)unsigned(f), 1, 1}; int u = v.y; };": 0,
+    "template <class T, int = 2> struct R { float f; T u = f; }; using S = R<unsigned>;": 0,
+    "struct R { float f; __device__ operator float() { return f; } }; struct S { R r; unsigned u = r; };": 0,
+    "struct S { float f; __device__ S(float f) : f{f} {} __device__ void g() {} unsigned u = f; };": 0,
+    "struct S { float f; unsigned char u = (unsigned char)300.5f; };": 44,
+    "__device__ float g = -3e9f; struct S { unsigned u; __device__ S(float, unsigned u = (unsigned)g) : u(u) {} };": 0,
+    "__device__ unsigned char g = 300.5f; struct S { float f; int u = g; };": 44,
+    "__constant__ unsigned char g[] = {1, (unsigned char)300.5f}; struct S { float f; int u = g[1]; };": 44,
+    "const unsigned g = (unsigned)5e9f; struct S { float f; unsigned u = g; };": 705032704,
+}
+
+
+@pytest.mark.parametrize("declarations", OUTSIDE_FUNCTIONS)
+def test_a_conversion_outside_a_function_gives_the_same(device, declarations):
+    assert differences(declarations, {"S{x[1]}.u": OUTSIDE_FUNCTIONS[declarations]}) == {}
+
+
+@pytest.mark.cpu_device
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_constant_that_is_converted_implicitly_is_right_or_a_fault(device, debug):
+    """Which of the two depends on the host's compiler."""
+    text = "[&] { byte c = 0; if (n == 32) c = large; else c = 400.f; return c; }()"
+    try:
+        outcome = str(evaluate(CONSTANT_TYPES, [text], debug=debug)[text])
+    except CUDAError as error:
+        outcome = str(error)
+    assert outcome == "44" or re.search(
+        r"the constant 300\.5 to '.*', which cannot hold it, at k\.cu:9", outcome
     )
 
 
@@ -232,6 +340,22 @@ __device__ int shadows(int value, int* Index) {
   int(copy) = value, (*rows)[1] = (int(*)[1])Index;
   return (value) * 2 + size(value) + R(3) * 2 + (Index)[0] + copy + rows[0][0];
 }
+typedef const char* Text;
+typedef int (*Callback)(int);
+__device__ float size(float x) { return x; }
+enum Mode { slow, fast };
+const int tile = 4 * 2.5, rest = tile / 2;
+template <class T, int N = (1 > 0)> struct Members {
+  Text text = "text", none = nullptr;
+  Callback call = size;
+  Mode mode = fast;
+  typename Traits<T, char[N == 1]>::value other;
+  T value = T(2), list[tile] = {T(1.5)};
+  int sum = Function<T(T)>::count + less_one<rest>(), bits : 4;
+  __device__ bool operator==(const Members& other) const { return sum == other.sum; }
+  Members& operator=(const Members&) = default;
+  __device__ int total(int more = (int)sizeof(T)) { return call(mode) + value + list[0] + sum + !none + more; }
+};
 """
 
 
@@ -239,5 +363,9 @@ __device__ int shadows(int value, int* Index) {
 def test_what_only_looks_like_a_cast_keeps_its_meaning(device, std):
     expected = {"Function<int(short)>::count": 4, "Derived<Fixed>(n)(0)": 32, "less_one<5>()": 4}
     expected |= {"shadows(1, &n)": 74, "sizeof(int) * n": 128, "[](int) mutable { return 1; }(n)": 1}
+    expected |= {"Members<int>().total()": 21}
+    assert evaluate(LOOK_ALIKES, expected, std=std) == expected
     expected |= {"(unsigned)x[1]": 0}  # Only with such a cast does the CPU device look for the others.
+    assert evaluate(LOOK_ALIKES, expected, std=std) == expected
+    expected |= {"(unsigned char)300.5f": 44}  # With this it looks for more.
     assert evaluate(LOOK_ALIKES, expected, std=std) == expected

@@ -46,6 +46,7 @@ def test_reductions_and_scans(run, random, name):
     assert_array_equal(out[:, 6], np.maximum.accumulate(x.reshape(3, 32), axis=1).ravel())
 
 
+@pytest.mark.parametrize("run", [{}, {"debug": True}], indirect=True, ids=["optimized", "with assertions"])
 def test_sorts_and_a_histogram(run, random):
     x, (ascending, descending, heads) = random.integers(0, 128, 256, "i4"), np.zeros((3, 256), "i4")
     counts = np.zeros(128, "i4")
