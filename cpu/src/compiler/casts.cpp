@@ -85,7 +85,7 @@ class CastFinder {
             '(' + (at(first) == "static_cast" ? held(spell(first + 2, open - 1), "static_cast<", ">(")
                                               : held(spell(first, open), "", at(open)));
         text_at(close) += ')';
-        mark(open, first, open);
+        mark(open, first, how_.is_for_clang ? close : open);  // In `R(A)`, Clang blames the `A`.
       }
     }
   }
@@ -94,8 +94,7 @@ class CastFinder {
     if (end >= tokens_.size() || how_.look_alikes.contains(name)) return;
     text_at(name + 1) += text_of(" (::__cuspid::Initial<decltype(", at(name), ")>(),");
     text_at(end).insert(0, ")");
-    mark(name, name, name + 1);
-    mark(name, end, end);
+    mark(name, name, end);
   }
 
   std::string& text_at(std::size_t i) { return replacements_.try_emplace(i, at(i)).first->second; }
@@ -187,26 +186,18 @@ class CastFinder {
     return false;
   }
 
-  /// Only an operand needs to be held. That also tells `T(x)` from a declaration or a type.
+  /// Only an operand of an operator needs to be held.
   [[nodiscard]] bool needs_rewriting(std::size_t first, std::size_t last, bool unfolds) const {
-    if (at(first) == "static_cast") return true;
     const bool may_declare = is_any(at(first - 1), {";", "{", "}"}) && is_any(at(last + 1), {";", "="});
-    if (unfolds && !may_declare) return true;
+    if (at(first) == "static_cast" || (unfolds && !may_declare)) return true;
     while (at(first - 1) == "(") --first;
     while (at(last + 1) == ")") ++last;
-    const std::string_view before = at(first - 1), after = at(last + 1);
     const auto is_operator = [](std::string_view mark) {
-      return is_any(mark, {"+", "-", "*", "/", "%", "&", "|", "^", "!"});
+      return is_any(mark, {"+", "-", "*", "/", "%", "&", "|", "^", "!", "<", ">"});
     };
-    std::size_t end = last + 1;  // Of what may be the type of a function.
-    while (at(end) == "&") ++end;
-    if (is_any(at(end), {"const", "volatile", "noexcept", "throw"}) || (at(end) == ";" && after == "&") ||
-        (before == "<" && at(end) == "."))
-      return false;
-    if (is_any(before, {"<", ",", "="}) && is_any(at(end), {">", ","})) return false;
-    return is_operator(before) || is_operator(after) || is_any(before, {"<", ">"}) ||
-           is_any(after, {"<", ">"}) || (before == "=" && is_any(at(first - 2), {"=", "!", "<", ">"})) ||
-           (after == "=" && at(last + 2) == "=");
+    return is_operator(at(first - 1)) || is_operator(at(last + 1)) ||
+           (at(first - 1) == "=" && is_any(at(first - 2), {"=", "!", "<", ">"})) ||
+           (at(last + 1) == "=" && at(last + 2) == "=");
   }
 
   const std::vector<std::string_view>& tokens_;
