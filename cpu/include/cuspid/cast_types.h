@@ -10,20 +10,19 @@ template <class U> constexpr bool is_class = __is_class(U) || __is_union(U);
 template <class U> constexpr bool is_class<U&> = is_class<U>;
 template <class U> constexpr bool is_real = __is_same(U, float) || __is_same(U, double);
 template <bool condition> using Only = char (*)[condition ? 1 : -1];
+template <class T, bool = __is_enum(T)> constexpr bool is_unsigned = T(-1) > T(0);
+template <class T> constexpr bool is_unsigned<T, true> = is_unsigned<__underlying_type(T)>;
 // clang-format on
 
-/// For where C++ needs a constant. NVIDIA's compiler then cuts a positive number down to an unsigned type.
+/// It converts only what fits, so it stays a constant expression and needs no help.
 template <class T, class Real>
-constexpr T from_constant(Real x) {
-  constexpr unsigned long long top = sizeof(T) == 8 ? 1ULL << 63 : 1ULL << 31;
-  if (x != x) return T(sizeof(T) == 8 || sizeof(Real) == 8 ? top : 0);
-  if (T(-1) > T(0)) return T(x < 0 ? 0 : x < 2.0 * (1ULL << 63) ? static_cast<unsigned long long>(x) : ~0ULL);
-  return T(x >= top ? top - 1 : -x >= top ? -top : static_cast<long long>(x));
-}
-
-template <class T, class Real>
-__CUSPID_INLINE T from_variable(Real x) {
-  return static_cast<T>(x);
+__CUSPID_INLINE constexpr T as_on_a_gpu(Real x) {
+  constexpr unsigned long long top = 1ULL << 63, own_top = sizeof(T) == 8 ? top : 1ULL << 31;
+  if (x != x) return T(sizeof(T) == 8 || sizeof(Real) == 8 ? own_top : 0);
+  if (!is_unsigned<T>) return T(x >= own_top ? own_top - 1 : -x >= own_top ? -own_top : (long long)x);
+  // Where C++ needs a constant, NVIDIA's compiler takes the low bits of 64.
+  if (x >= Real(2) * (__builtin_is_constant_evaluated() ? top : own_top)) return T(~0ULL);
+  return T(x <= 0 ? 0 : x < top ? (long long)x : top + (long long)(x - top));
 }
 
 // clang-format off
@@ -31,8 +30,7 @@ template <class T>
 struct Converted {
   T value = T();
   Converted() = default;
-  template <class U, Only<is_real<U>> = nullptr> __CUSPID_INLINE constexpr Converted(U x) noexcept
-      : value(__builtin_is_constant_evaluated() ? from_constant<T>(x) : from_variable<T>(x)) {}
+  template <class U, Only<is_real<U>> = nullptr> __CUSPID_INLINE constexpr Converted(U x) noexcept : value(as_on_a_gpu<T>(x)) {}
   // A reference would not bind to a bit-field, or to a constant member that has no definition.
   template <class U, Only<!is_real<U> && !is_class<U>> = nullptr, class = decltype((T)*(U*)nullptr)>
   __CUSPID_INLINE constexpr Converted(U x) noexcept : value((T)x) {}
@@ -43,7 +41,7 @@ struct Converted {
 
 template <class T>
 struct Converter {
-  template <class U, Only<is_real<U>> = nullptr> __CUSPID_INLINE constexpr T operator,(U x) const noexcept { return Converted<T>(x); }
+  template <class U, Only<is_real<U>> = nullptr> __CUSPID_INLINE constexpr T operator,(U x) const noexcept { return as_on_a_gpu<T>(x); }
   template <class U, Only<is_class<U>> = nullptr> __CUSPID_INLINE constexpr T operator,(U&& x) const noexcept { return static_cast<U&&>(x); }
 };
 
@@ -61,7 +59,7 @@ struct CastTypes<T, C, true> { using Held = C&; using Unfolded = Converted<T>; u
 template <class T>
 using Held = typename CastTypes<T>::Held;
 
-/// Takes the place of the last `T` there, and moves the conversion into a function.
+/// `(T)(Unfolded<T>)x` moves the conversion into a function.
 template <class T>
 using Unfolded = typename CastTypes<T>::Unfolded;
 

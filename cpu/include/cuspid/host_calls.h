@@ -10,6 +10,18 @@ extern "C" inline void __assert_fail(const char* condition, const char* file, un
   __cuspid::fail(__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%d", condition, file, line);
 }
 
+namespace __cuspid {
+/// For a device variable at load. One that has its value already may be read-only.
+__CUSPID_UNSEEN __CUSPID_NEVER_YIELDS inline void copy_changes(const volatile void* to,
+                                                               const volatile void* from, size_t size) {
+  const auto target = static_cast<volatile char*>(const_cast<volatile void*>(to));
+  for (size_t i = 0; i < size; ++i) {
+    const char byte = static_cast<const volatile char*>(from)[i];
+    if (target[i] != byte) target[i] = byte;
+  }
+}
+}  // namespace __cuspid
+
 /// Host code needs exceptions, so kernels get code to pass them on, though they cannot throw any.
 extern "C" __attribute__((visibility("hidden"))) void _Unwind_Resume(void*) { __builtin_trap(); }
 

@@ -47,14 +47,13 @@ struct Workshop {
 /// Compiles preprocessed text as often as cuspid/casts.h asks for.
 class Compilation {
  public:
-  Compilation(const Workshop& shop, std::string_view text)
-      : shop_(shop),
-        text_(text),
-        how_{.for_checks = compiles_checks(),
-             .marks_used_atomics = compiles_checks() && shop.options.debug,
-             .casts = {.is_for_clang = shop.compiler.is_clang()}} {}
+  explicit Compilation(const Workshop& shop) : shop_(shop) {}
 
-  std::string object() {
+  std::string object_of(std::string_view text) {
+    text_ = text;
+    how_ = {.for_checks = compiles_checks(),
+            .marks_used_atomics = compiles_checks() && shop_.options.debug,
+            .casts = {.is_for_clang = shop_.compiler.is_clang()}};
     std::string object = make("kernels.o", {});
     if (!needs_careful_casts(object, shop_.compiler.is_clang())) return object;
     const Flags careful = careful_cast_flags(shop_.options, shop_.compiler) + Flags{"-w"};
@@ -111,19 +110,30 @@ class Compilation {
   Rewritten source_;
 };
 
+std::string device_part_of(std::string_view text, Compilation& compilation, const Workshop& shop) {
+  const ProgramWithHostCode program = rewrite_host_source(text);
+  const std::size_t logged = shop.log.size();
+  std::string object = compilation.object_of(program.text);
+  if (const VariableNames names = variables_set_at_load(object, program); !names.empty()) {
+    shop.log.resize(logged);
+    object = compilation.object_of(rewrite_host_source(text, names).text);
+  }
+  shop.folder.write("kernels.o", object = without_host_code(object, program));
+  return object;
+}
+
 }  // namespace
 
 BuildProducts build(const ProgramSources& sources, const BuildOptions& options, std::string& log) {
   const Workshop shop{sources, options, log};
-  ProgramWithHostCode program{
+  std::string text =
       shop.make("preprocessed.ii",
                 language_flags(options, shop.compiler) + preprocessor_flags(options, sources.main.name) +
-                    write_sources(sources, options.macros, shop.folder) + options.preprocessor_flags)};
-  if (shop.compiler.is_clang()) program.text = with_plain_file_names(program.text);
-  if (options.has_host_code) program = rewrite_launches(program.text);
-  Compilation compilation(shop, program.text);
-  std::string object = compilation.object();
-  if (options.has_host_code) shop.folder.write("kernels.o", object = without_host_code(object, program));
+                    write_sources(sources, options.macros, shop.folder) + options.preprocessor_flags);
+  if (shop.compiler.is_clang()) text = with_plain_file_names(text);
+  Compilation compilation(shop);
+  const std::string object =
+      options.has_host_code ? device_part_of(text, compilation, shop) : compilation.object_of(text);
 
   const Inventory inventory(object);
   BuildProducts products{.declarations = inventory.declarations(options.architecture)};

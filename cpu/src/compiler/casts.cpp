@@ -69,21 +69,21 @@ class CastFinder {
   }
 
   void rewrite_between(std::size_t begin, std::size_t end, bool unfolds) {
-    const auto held = [&](const std::string& type, const char* before, std::string_view after) {
-      return text_of("(::__cuspid::Held<", type, ">)", before,
-                     unfolds ? "::__cuspid::Unfolded<" + type + '>' : type, after);
+    const auto inner_cast = [&](const std::string& type, const char* before, std::string_view after) {
+      return unfolds ? text_of(before, "::__cuspid::Unfolded<", type, '>', after)
+                     : text_of("(::__cuspid::Held<", type, ">)", before, type, after);
     };
     for (std::size_t open = begin; open < std::min(end, tokens_.size()); ++open) {
       const std::size_t close = partners_[open];
       if (close <= open + 1 || how_.look_alikes.contains(open)) continue;
       if (at(open) == "(" && is_cast_in_parentheses(open, close, unfolds)) {
-        text_at(close) += held(spell(open + 1, close), "(", ")");
+        text_at(close) += inner_cast(spell(open + 1, close), "(", ")");
         mark(open, close, close);
       } else if (const std::size_t first = start_of_cast_before(open);
                  first != open && needs_rewriting(first, close, unfolds)) {
         text_at(open) =
-            '(' + (at(first) == "static_cast" ? held(spell(first + 2, open - 1), "static_cast<", ">(")
-                                              : held(spell(first, open), "", at(open)));
+            '(' + (at(first) == "static_cast" ? inner_cast(spell(first + 2, open - 1), "static_cast<", ">(")
+                                              : inner_cast(spell(first, open), "", at(open)));
         text_at(close) += ')';
         mark(open, first, how_.is_for_clang ? close : open);  // In `R(A)`, Clang blames the `A`.
       }

@@ -5,89 +5,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <map>
 #include <vector>
 
+#include "common/text.hpp"
 #include "compiler/build_error.hpp"
 #include "compiler/elf_file.hpp"
-#include "compiler/tokens.hpp"
 
 namespace cuspid::cpu {
 namespace {
-
-/// What __device__, __constant__ and __managed__ stand for in such a program.
-constexpr std::string_view device_mark = "__cuspid_device";
-
-class LaunchRewriter {
- public:
-  explicit LaunchRewriter(std::string_view text)
-      : source_(text), tokens_(user_tokens(text)), program_{std::string(text), {}} {}
-
-  ProgramWithHostCode run() && {
-    for (std::size_t i = 0; i < tokens_.size(); ++i) {
-      if (at(i) == device_mark) i = note_device_names(i);
-      if (is_three(i, "<") && at(i - 1) != "operator") i = rewrite_launch(i);
-    }
-    std::string& text = program_.text;
-    for (std::size_t mark = 0; (mark = text.find(device_mark, mark)) != std::string::npos;)
-      std::fill_n(&text[mark], device_mark.size(), ' ');
-    std::string result;
-    std::size_t copied = 0;
-    for (const auto& [offset, call] : calls_) {
-      result.append(text, copied, offset - copied).append(call);
-      copied = offset;
-    }
-    text = result.append(text, copied);
-    return std::move(program_);
-  }
-
- private:
-  [[nodiscard]] std::string_view at(std::size_t i) const { return i < tokens_.size() ? tokens_[i] : ""; }
-  [[nodiscard]] std::size_t offset_of(std::size_t i) const { return tokens_[i].data() - source_.data(); }
-
-  /// Some editors put blanks between the three.
-  [[nodiscard]] bool is_three(std::size_t i, std::string_view mark) const {
-    return at(i) == mark && at(i + 1) == mark && at(i + 2) == mark;
-  }
-
-  /// The first token from `i` on that is in no further brackets and ends a statement or passes `is_wanted`.
-  template <class Test>
-  [[nodiscard]] std::size_t find(std::size_t i, Test is_wanted) const {
-    for (int depth = 0; i < tokens_.size() && (depth > 0 || (at(i) != ";" && !is_wanted(i))); ++i)
-      depth += is_any(at(i), {"(", "[", "{"}) ? 1 : is_any(at(i), {")", "]", "}"}) ? -1 : 0;
-    return i;
-  }
-
-  /// Returns the last token that it has read.
-  std::size_t note_device_names(std::size_t mark) {
-    return find(mark, [&](std::size_t i) {
-      if (is_word(at(i)) && at(i + 1) != "(") program_.device_names.emplace(at(i));
-      return at(i) == "{" && at(i - 1) != "=";
-    });
-  }
-
-  /// `k<<<shape>>>(arguments)` becomes `k(arguments), __cuspid_launch(shape)`. Returns the last token of
-  /// `>>>`.
-  std::size_t rewrite_launch(std::size_t first) {
-    const std::size_t end =
-        find(first + 3, [&](std::size_t i) { return is_three(i, ">") && at(i + 3) == "("; });
-    if (at(end) != ">") return end;
-    const std::size_t close = find(end + 4, [&](std::size_t i) { return at(i) == ")"; });
-    if (at(close) != ")") return close;
-    std::string call = ", ::__cuspid_launch(";
-    for (std::size_t i = first + 3; i < end; ++i)
-      call.append(offset_of(i - 1) + at(i - 1).size() == offset_of(i) ? "" : " ").append(at(i));
-    calls_[offset_of(close) + 1] = call + ')';
-    for (std::size_t i = first; i < end + 3; ++i)
-      std::fill_n(&program_.text[offset_of(i)], at(i).size(), ' ');
-    return end + 2;
-  }
-
-  std::string_view source_;
-  std::vector<std::string_view> tokens_;
-  ProgramWithHostCode program_;
-  std::map<std::size_t, std::string> calls_;  // By where they go.
-};
 
 /// Of a mangled name, the last identifier before any template arguments.
 std::string_view own_name(std::string_view symbol) {
@@ -103,21 +28,19 @@ std::string_view own_name(std::string_view symbol) {
   }
 }
 
-std::vector<bool> sections_of_device_code(const ElfFile& file, const ProgramWithHostCode& program) {
-  std::vector<std::size_t> pending;
-  for (const ElfFile::Symbol& symbol : file.symbols) {
-    if (symbol.name.starts_with("__cuspid") || symbol.name.starts_with("__wrap_") ||
-        (symbol.type == STT_OBJECT && program.device_names.contains(own_name(symbol.name))))
-      pending.push_back(symbol.section);
-  }
-  const auto is_record = [&](std::size_t index) {
-    return file.sections[index].name.find("13kernel_record") != std::string_view::npos;
-  };
+bool is_device_variable(const ElfFile::Symbol& symbol, const ProgramWithHostCode& program) {
+  return symbol.type == STT_OBJECT && program.device_names.contains(own_name(symbol.name));
+}
+
+std::vector<std::size_t> sections_named(const ElfFile& file, std::string_view name) {
+  std::vector<std::size_t> found;
   for (std::size_t i = 0; i < file.sections.size(); ++i) {
-    if (file.sections[i].name.starts_with(".text") &&
-        std::ranges::any_of(file.sections[i].references, is_record))
-      pending.push_back(i);
+    if (file.sections[i].name == name) found.push_back(i);
   }
+  return found;
+}
+
+std::vector<bool> reached_from(const ElfFile& file, std::vector<std::size_t> pending) {
   std::vector<bool> is_reached(file.sections.size());
   while (!pending.empty()) {
     const std::size_t index = pending.back();
@@ -130,10 +53,36 @@ std::vector<bool> sections_of_device_code(const ElfFile& file, const ProgramWith
   return is_reached;
 }
 
+std::vector<bool> sections_of_device_code(const ElfFile& file, const ProgramWithHostCode& program) {
+  std::vector<std::size_t> pending =
+      sections_named(file, text_of(".init_array.", device_initializer_priority));
+  for (const ElfFile::Symbol& symbol : file.symbols) {
+    if (symbol.name.starts_with("__cuspid") || symbol.name.starts_with("__wrap_") ||
+        is_device_variable(symbol, program))
+      pending.push_back(symbol.section);
+  }
+  const auto is_record = [&](std::size_t index) {
+    return file.sections[index].name.find("13kernel_record") != std::string_view::npos;
+  };
+  for (std::size_t i = 0; i < file.sections.size(); ++i) {
+    if (file.sections[i].name.starts_with(".text") &&
+        std::ranges::any_of(file.sections[i].references, is_record))
+      pending.push_back(i);
+  }
+  return reached_from(file, std::move(pending));
+}
+
 }  // namespace
 
-ProgramWithHostCode rewrite_launches(std::string_view preprocessed) {
-  return LaunchRewriter(preprocessed).run();
+VariableNames variables_set_at_load(std::string_view object, const ProgramWithHostCode& program) {
+  const ElfFile file(object);
+  const std::vector<bool> is_reached = reached_from(file, sections_named(file, ".init_array"));
+  VariableNames names;
+  for (const ElfFile::Symbol& symbol : file.symbols) {
+    if (is_device_variable(symbol, program) && is_reached[symbol.section])
+      names.emplace(own_name(symbol.name));
+  }
+  return names;
 }
 
 std::string without_host_code(std::string object, const ProgramWithHostCode& program) {
@@ -166,7 +115,7 @@ std::string without_host_code(std::string object, const ProgramWithHostCode& pro
           throw BuildError(NVRTC_ERROR_COMPILATION,
                            "the CPU device cannot launch from a kernel; this code needs a GPU");
       }
-    } else if (header.sh_type == SHT_INIT_ARRAY || header.sh_type == SHT_FINI_ARRAY) {
+    } else if ((header.sh_type == SHT_INIT_ARRAY || header.sh_type == SHT_FINI_ARRAY) && !is_reached[i]) {
       header.sh_flags = SHF_EXCLUDE;
     } else if (header.sh_type == SHT_NOBITS && is_cut_off(i)) {
       header.sh_size = 0;  // Host arrays can be huge.

@@ -96,6 +96,31 @@ def test_every_kernel_runs_and_no_host_code(program, device, capfd):
         program.get_global("table")
 
 
+@pytest.mark.parametrize("debug", [False, True])
+def test_device_variables_start_with_their_values(host_code, device, debug, capfd):
+    """The host's compiler takes less for constant than NVIDIA's does."""
+    source = """
+        #include <cstdio>
+        const float scale = 2.5f;
+        struct Settings { float rate = 4 * scale; unsigned char level = (unsigned char)266.f; };
+        struct Empty { __host__ __device__ Empty() {} int n; };
+        __constant__ Settings first, several[2];
+        namespace inner { __device__ struct Own { float rate = 4 * scale; } given = Own(); __device__ int plain = 3; }
+        __device__ Empty empty[4];
+        int host_only = (std::puts("host"), int(&inner::plain != nullptr));
+        extern "C" __global__ void report(float* out) {
+          const float values[] = {first.rate, several[1].rate, inner::given.rate, float(first.level),
+                                  float(inner::plain), float(empty[3].n)};
+          out[threadIdx.x] = values[threadIdx.x];
+        }
+        int main() { report<<<1, 6>>>(nullptr); }
+    """
+    out = cuspid.zeros(6, "f4")
+    code = cuspid.compile(source, debug=debug, disable_warnings=True, **host_code)
+    code.get_kernel("report")(out, grid=1, block=6)
+    assert (cuspid.to_host(out).tolist(), capfd.readouterr().out) == ([10, 10, 10, 10, 3, 0], "")
+
+
 def test_signatures_are_exact(program, device):
     assert program.get_kernel("shift").signature == "shift(float const*, float*)"
     out = cuspid.zeros(1, "i4")
