@@ -59,15 +59,23 @@ class HostSourceRewriter {
   std::size_t note_device_names(std::size_t mark) {
     std::size_t first = mark, value_end = 0;
     while (!is_any(at(first - 1), {"", ";", "{", "}"})) --first;
-    const bool defines = !is_any(at(first), {"extern", "template"}) && at(mark + 1) != "extern";
+    bool defines_variables = !is_any(at(first), {"extern", "template"}) && at(mark + 1) != "extern";
     return find(mark, [&](std::size_t i) {
-      if (is_word(at(i))) program_.device_names.emplace(at(i));
-      if (defines && i >= value_end && set_at_load_.contains(at(i))) value_end = add_initializer(i);
-      const auto is_class_key = [](std::string_view word) {
-        return is_any(word, {"struct", "class", "union"});
-      };
-      return at(i) == "{" && at(i - 1) != "=" && !is_class_key(at(i - 1)) && !is_class_key(at(i - 2));
+      if (i < value_end) return false;
+      defines_variables &= !is_function_name(i);
+      if (is_word(at(i)) && (defines_variables || at(i + 1) != "(")) program_.device_names.emplace(at(i));
+      if (defines_variables && set_at_load_.contains(at(i))) value_end = add_initializer(i);
+      return at(i) == "{" && at(i - 1) != "=" && !is_class_key(i - 1) && !is_class_key(i - 2);
     });
+  }
+
+  [[nodiscard]] bool is_class_key(std::size_t i) const { return is_any(at(i), {"struct", "class", "union"}); }
+
+  /// Unlike that of `Sphere ball(1.5f)`.
+  [[nodiscard]] bool is_function_name(std::size_t i) const {
+    return at(i) == "operator" ||
+           (is_word(at(i)) && !is_any(at(i), {"alignas", "decltype", "sizeof"}) && at(i + 1) == "(" &&
+            (is_word(at(i + 2)) || is_any(at(i + 2), {")", ":", "["})));
   }
 
   /// A twin takes any form of initial value. Returns the token that ends that value.

@@ -107,7 +107,8 @@ def test_device_variables_start_with_their_values(host_code, device, debug, capf
         __constant__ Settings first, several[2];
         namespace inner { __device__ struct Own { float rate = 4 * scale; } given = Own(); __device__ int plain = 3; }
         __device__ Empty empty[4];
-        int host_only = (std::puts("host"), int(&inner::plain != nullptr));
+        struct Counter { int n; __device__ Counter() : n(0) {} __device__ int count() { return n; } };
+        int n = std::puts("host"), count = n, host_only = n + (size_t)&inner::plain;
         extern "C" __global__ void report(float* out) {
           const float values[] = {first.rate, several[1].rate, inner::given.rate, float(first.level),
                                   float(inner::plain), float(empty[3].n)};

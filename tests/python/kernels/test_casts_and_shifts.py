@@ -249,7 +249,7 @@ CONSTANTS = {
     "(long long)__int_as_float(0x7fc00000)": -(2**63),
     "(int)__longlong_as_double(0x7ff8000000000000)": LOW,
     "[] { int implicit = 1e10f; return implicit; }()": HIGH,
-    "(byte)large + (int)Traits<int>::size + (int)Field{5}.bits + (byte)(size_t)(x + 64) - (byte)(size_t)x": 52,
+    "(byte)large + (int)Traits<int>::size + (int)Field{5}.bits + (byte)((size_t)(x + 1) - (size_t)x)": 56,
 }
 
 
@@ -269,7 +269,8 @@ OUTSIDE_FUNCTIONS = {
     "struct R { float f; __device__ operator float() { return f; } }; struct S { R r; unsigned u = r; };": 0,
     "struct S { float f; __device__ S(float f) : f{f} {} __device__ void g() {} unsigned u = f; };": 0,
     "struct S { float f; unsigned char u = (unsigned char)300.5f; };": 44,
-    "__device__ float g = -3e9f; struct S { unsigned u; __device__ S(float, unsigned u = (unsigned)g) : u(u) {} };": 0,
+    "__device__ float g = -3e9f; __device__ unsigned h(unsigned u = (unsigned)g) { return u; }"
+    "struct S { float f; unsigned u = h(); };": 0,
     "__device__ unsigned char g = 300.5f; struct S { float f; int u = g; };": 44,
     "__constant__ unsigned char g[] = {1, (unsigned char)300.5f}; struct S { float f; int u = g[1]; };": 44,
     "const unsigned g = (unsigned)5e9f; struct S { float f; unsigned u = g; };": 705032704,
@@ -354,7 +355,7 @@ template <class T, int N = (1 > 0)> struct Members {
   int sum = Function<T(T)>::count + less_one<rest>(), bits : 4;
   __device__ bool operator==(const Members& other) const { return sum == other.sum; }
   Members& operator=(const Members&) = default;
-  __device__ int total(int more = (int)sizeof(T)) { return call(mode) + value + list[0] + sum + !none + more; }
+  __device__ int total(int n = (int)sizeof(T)) { return call(mode) + value + list[0] + sum + !none + n; }
 };
 """
 
