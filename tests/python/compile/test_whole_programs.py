@@ -105,7 +105,8 @@ def test_device_variables_start_with_their_values(host_code, device, debug, capf
         struct Settings { float rate = 4 * scale; unsigned char level = (unsigned char)266.f; };
         struct Empty { __host__ __device__ Empty() {} int n; };
         __constant__ Settings first, several[2];
-        namespace inner { __device__ struct Own { float rate = 4 * scale; } given = Own(); __device__ int plain = 3; }
+        namespace inner { __device__ struct Own { float rate = 4 * scale; } given = Own(); }
+        namespace inner { __device__ int plain = 3; }
         __device__ Empty empty[4];
         struct Counter { int n; __device__ Counter() : n(0) {} __device__ int count() { return n; } };
         int n = std::puts("host"), count = n, host_only = n + (size_t)&inner::plain;
