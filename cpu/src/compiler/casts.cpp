@@ -70,8 +70,9 @@ class CastFinder {
 
   void rewrite_between(std::size_t begin, std::size_t end, bool unfolds) {
     const auto inner_cast = [&](const std::string& type, const char* before, std::string_view after) {
-      return unfolds ? text_of(before, "::__cuspid::Unfolded<", type, '>', after)
-                     : text_of("(::__cuspid::Held<", type, ">)", before, type, after);
+      // With the first cast, `R(A)` cannot remain the type of a function.
+      const std::string inner = unfolds ? "::__cuspid::Unfolded<" + type + '>' : type;
+      return text_of('(', unfolds ? inner : "::__cuspid::Held<" + type + '>', ')', before, inner, after);
     };
     for (std::size_t open = begin; open < std::min(end, tokens_.size()); ++open) {
       const std::size_t close = partners_[open];

@@ -35,7 +35,7 @@ class InitializerFinder {
     if (token == "{") return visit_brace(i);
     if (token == "}" && scopes_.size() > 1) scopes_.pop_back();
     if (is_any(token, {";", "}"})) head_ = {};
-    if (token == "<" && at(i - 1) == "template") return end_of_list(i + 1, ">");
+    if (token == "<" && at(i - 1) == "template") return closing_angle(i);
     if (token == "(" && scopes_.back() != Scope::function) return visit_parentheses(i);
     if (token == "=" && !head_.is_function && follows_declarator(i))
       return visit_value(i, end_of_list(i + 1, ","));
@@ -111,12 +111,19 @@ class InitializerFinder {
                std::string_view::npos;
   }
 
-  /// The first `mark` outside brackets and angles, or else the end of the statement or of its brackets.
+  /// The first `mark` outside brackets, or else the end of the statement or of its brackets. To end at the
+  /// comma of a template makes the compiler refuse the value, whereas to pass that of a declaration might
+  /// not.
   [[nodiscard]] std::size_t end_of_list(std::size_t i, std::string_view mark) const {
-    for (int angles = 0;
-         !is_any(at(i), {"", ";", ")", "}"}) && (at(i) != mark || (angles > 0 && mark != "}"));
-         i = past_brackets(i) + 1)
-      angles += at(i) == "<" ? 1 : at(i) == ">" && angles > 0 ? -1 : 0;
+    while (!is_any(at(i), {"", ";", ")", "}", mark})) i = past_brackets(i) + 1;
+    return i;
+  }
+
+  [[nodiscard]] std::size_t closing_angle(std::size_t i) const {
+    for (int angles = 1; angles > 0 && !is_any(at(i), {"", ";"}); angles += at(i) == "<"   ? 1
+                                                                            : at(i) == ">" ? -1
+                                                                                           : 0)
+      i = past_brackets(i) + 1;
     return i;
   }
 

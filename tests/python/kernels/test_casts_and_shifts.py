@@ -344,18 +344,21 @@ __device__ int shadows(int value, int* Index) {
 typedef const char* Text;
 typedef int (*Callback)(int);
 __device__ float size(float x) { return x; }
+template <int A, int> struct Both { static const int first = A; };
 enum Mode { slow, fast };
-const int tile = 4 * 2.5, rest = tile / 2;
+const int tile = 4 * 2.5;
+__device__ int rest;
 template <class T, int N = (1 > 0)> struct Members {
   Text text = "text", none = nullptr;
   Callback call = size;
   Mode mode = fast;
+  int shifted = 1 << N, rest = 5, paired = sizeof(typename Traits<T, char>::size) * Both<1, 0>::first;
   typename Traits<T, char[N == 1]>::value other;
   T value = T(2), list[tile] = {T(1.5)};
-  int sum = Function<T(T)>::count + less_one<rest>(), bits : 4;
+  int sum = Function<T(T)>::count + less_one<5>() + shifted - 2 * paired, bits : 4;
   __device__ bool operator==(const Members& other) const { return sum == other.sum; }
   Members& operator=(const Members&) = default;
-  __device__ int total(int n = (int)sizeof(T)) { return call(mode) + value + list[0] + sum + !none + n; }
+  __device__ int total(int n = (int)sizeof(T)) { return call(mode) + value + list[0] + sum + !none + n - ::rest; }
 };
 """
 
