@@ -358,7 +358,9 @@ template <class T, int N = (1 > 0)> struct Members {
   int sum = Function<T(T)>::count + less_one<5>() + shifted - 2 * paired, bits : 4;
   __device__ bool operator==(const Members& other) const { return sum == other.sum; }
   Members& operator=(const Members&) = default;
-  __device__ int total(int n = (int)sizeof(T)) { return call(mode) + value + list[0] + sum + !none + n - ::rest; }
+  __device__ int total(int n = (int)sizeof(T)) {
+    return call(mode) + value + list[0] + sum + !none + n - ::rest;
+  }
 };
 """
 
