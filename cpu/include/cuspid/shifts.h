@@ -11,12 +11,12 @@ char is_number(long long);
 long is_number(...);
 
 template <class T, bool enums_are_numbers, bool = __is_enum(T)>
-constexpr bool is_users_type = __is_class(T) || __is_union(T);
+constexpr bool is_users_type = is_class<T>;
 template <class T, bool enums_are_numbers>
 constexpr bool is_users_type<T, enums_are_numbers, true> = !enums_are_numbers || sizeof(is_number(T())) > 1;
 
 template <class T, bool enums_are_numbers, bool wanted = true>
-using IfUsersType = char[is_users_type<Plain<T>, enums_are_numbers> == wanted ? 1 : -1];
+using IfUsersType = Only<is_users_type<Plain<T>, enums_are_numbers> == wanted>;
 
 // clang-format off
 template <class T, bool enums_are_numbers>

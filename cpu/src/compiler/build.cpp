@@ -115,8 +115,11 @@ std::string device_part_of(std::string_view text, Compilation& compilation, cons
   const std::size_t logged = shop.log.size();
   std::string object = compilation.object_of(program.text);
   if (const VariableNames names = variables_set_at_load(object, program); !names.empty()) {
-    shop.log.resize(logged);
-    object = compilation.object_of(rewrite_host_source(text, names).text);
+    // A name may be only that of a host variable, which gets no initialiser.
+    if (const std::string completed = rewrite_host_source(text, names).text; completed != program.text) {
+      shop.log.resize(logged);
+      object = compilation.object_of(completed);
+    }
   }
   shop.folder.write("kernels.o", object = without_host_code(object, program));
   return object;

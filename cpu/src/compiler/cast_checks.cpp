@@ -32,6 +32,12 @@ CheckedCast cast_of(const ElfFile& file, const ElfFile::Section& check) {
   return cast.from_bits != 0 && cast.to_bits != 0 ? cast : CheckedCast{};
 }
 
+/// See the log in cuspid/cast_macros.h.
+bool logs_folded_cast(const ElfFile::Section& section) {
+  return section.name == ".rodata.cuspid_cast_log" &&
+         section.bytes.find(std::string_view("\0\0", 2)) != std::string_view::npos;
+}
+
 }  // namespace
 
 bool needs_careful_casts(std::string_view object, bool is_from_clang) {
@@ -42,19 +48,17 @@ bool needs_careful_casts(std::string_view object, bool is_from_clang) {
   };
   if (is_from_clang) return has_symbol("__ubsan_handle_float_cast_overflow");
   const bool converts_floats = has_symbol("__cuspid_converts_floats");
-  return has_folded_cast(object) || std::ranges::any_of(file.sections, [&](const ElfFile::Section& section) {
-           if (section.name.find(".Lubsan_data") == std::string_view::npos) return false;
-           const CheckedCast cast = cast_of(file, section);
-           return (conversions_lack_a_sign && !cast.is_signed) ||
-                  (converts_floats && cast.from_bits == 64 && cast.to_bits == 32);
-         });
+  return std::ranges::any_of(file.sections, [&](const ElfFile::Section& section) {
+    if (logs_folded_cast(section)) return true;
+    if (section.name.find(".Lubsan_data") == std::string_view::npos) return false;
+    const CheckedCast cast = cast_of(file, section);
+    return (conversions_lack_a_sign && !cast.is_signed) ||
+           (converts_floats && cast.from_bits == 64 && cast.to_bits == 32);
+  });
 }
 
 bool has_folded_cast(std::string_view object) {
-  return std::ranges::any_of(ElfFile(object).sections, [](const ElfFile::Section& section) {
-    return section.name == ".rodata.cuspid_cast_log" &&
-           section.bytes.find(std::string_view("\0\0", 2)) != std::string_view::npos;
-  });
+  return std::ranges::any_of(ElfFile(object).sections, logs_folded_cast);
 }
 
 }  // namespace cuspid::cpu

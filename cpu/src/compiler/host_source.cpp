@@ -65,11 +65,9 @@ class HostSourceRewriter {
       defines_variables &= !is_function_name(i);
       if (is_word(at(i)) && (defines_variables || at(i + 1) != "(")) program_.device_names.emplace(at(i));
       if (defines_variables && set_at_load_.contains(at(i))) value_end = add_initializer(i);
-      return at(i) == "{" && at(i - 1) != "=" && !is_class_key(i - 1) && !is_class_key(i - 2);
+      return at(i) == "{" && at(i - 1) != "=" && !is_class_key(at(i - 1)) && !is_class_key(at(i - 2));
     });
   }
-
-  [[nodiscard]] bool is_class_key(std::size_t i) const { return is_any(at(i), {"struct", "class", "union"}); }
 
   /// Unlike that of `Sphere ball(1.5f)`.
   [[nodiscard]] bool is_function_name(std::size_t i) const {
@@ -110,10 +108,8 @@ class HostSourceRewriter {
     if (at(end) != ">") return end;
     const std::size_t close = find(end + 4, [&](std::size_t i) { return at(i) == ")"; });
     if (at(close) != ")") return close;
-    std::string call = ", ::__cuspid_launch(";
-    for (std::size_t i = first + 3; i < end; ++i)
-      call.append(offset_of(i - 1) + at(i - 1).size() == offset_of(i) ? "" : " ").append(at(i));
-    insertions_[offset_of(close) + 1] = call + ')';
+    insertions_[offset_of(close) + 1] = text_of(
+        ", ::__cuspid_launch(", on_one_line(std::span(tokens_).subspan(first + 3, end - first - 3)), ')');
     for (std::size_t i = first; i < end + 3; ++i)
       std::fill_n(&program_.text[offset_of(i)], at(i).size(), ' ');
     return end + 2;

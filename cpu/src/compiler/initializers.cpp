@@ -39,7 +39,7 @@ class InitializerFinder {
     if (token == "(" && scopes_.back() != Scope::function) return visit_parentheses(i);
     if (token == "=" && !head_.is_function && follows_declarator(i))
       return visit_value(i, end_of_list(i + 1, ","));
-    if (is_any(token, {"struct", "class", "union"})) head_.opens = Scope::member;
+    if (is_class_key(token)) head_.opens = Scope::member;
     if (token == "namespace" || (token.starts_with('"') && at(i - 1) == "extern" && at(i + 1) == "{"))
       head_.opens = Scope::global;
     head_.is_library |= at(i - 1) == "namespace" && is_library_namespace(token);

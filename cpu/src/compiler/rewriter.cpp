@@ -113,8 +113,7 @@ class Rewriter {
       replacements_[i + 1] = "(::__cuspid::UsedAtomic() = ";
     if (is_any(token, {"__activemask", "coalesced_threads"})) asks_for_active_lanes_ = true;
     if (token == "volatile") uses_volatile_ = true;
-    if (is_any(token, {"struct", "class", "union"}) && !is_any(at(i - 1), {"<", ",", "enum"}))
-      defines_structs_ = true;
+    if (is_class_key(token) && !is_any(at(i - 1), {"<", ",", "enum"})) defines_structs_ = true;
     if (token == "namespace") statement_.is_namespace = true;
     if (token == "cub" && at(i - 1) == "namespace") has_cub_ = true;
     // After these marks it is an attribute already. GCC shows the checks no struct that a call passes.

@@ -44,6 +44,8 @@ inline bool is_any(std::string_view token, std::initializer_list<std::string_vie
   return std::ranges::find(choices, token) != choices.end();
 }
 
+inline bool is_class_key(std::string_view token) { return is_any(token, {"struct", "class", "union"}); }
+
 /// Those of CCCL and of the standard library.
 inline bool is_library_namespace(std::string_view name) {
   return is_any(name, {"cuda", "cub", "thrust", "std", "__gnu_cxx"});
