@@ -18,7 +18,6 @@
 namespace cuspid::os {
 namespace {
 
-constexpr std::size_t most_output_bytes = std::size_t{64} << 10;
 constexpr int poll_milliseconds = 20;
 
 struct Pipe {
@@ -55,7 +54,7 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
 /// A program in a process group of its own, with whatever it starts.
 class Child {
  public:
-  explicit Child(const Command& command) {
+  explicit Child(const Command& command) : most_output_bytes_(command.most_output_bytes) {
     const std::vector<std::string> environment = environment_with(command.settings);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -103,14 +102,14 @@ class Child {
     }
     std::array<char, 4096> bytes;
     const ssize_t count = read(wanted.fd, bytes.data(), bytes.size());
-    if (count > 0 && text_.size() <= most_output_bytes) text_.append(bytes.data(), count);
+    if (count > 0 && text_.size() <= most_output_bytes_) text_.append(bytes.data(), count);
     return count > 0 || (count < 0 && errno == EINTR);
   }
 
   CommandOutcome finish(const std::string& name) {
     reap(0);
-    if (text_.size() > most_output_bytes) {
-      text_.resize(text_.rfind('\n', most_output_bytes) + 1);
+    if (text_.size() > most_output_bytes_) {
+      text_.resize(text_.rfind('\n', most_output_bytes_) + 1);
       text_ += "(The rest of the output is left out.)\n";
     }
     if (WIFSIGNALED(*status_))
@@ -130,6 +129,7 @@ class Child {
     return true;
   }
 
+  std::size_t most_output_bytes_;
   Pipe lifeline_;
   Pipe output_;
   pid_t id_ = 0;

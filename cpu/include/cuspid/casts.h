@@ -18,8 +18,6 @@
 // GCC checks nothing outside a function, and a compiler works out the initial values of constants by itself.
 // So from the first compile on, the rewriter moves the conversions of such initialisers into functions.
 
-#include <cuspid/cast_types.h>
-
 #if defined(__clang__)
 #define __CUSPID_KEEPING_CAST(...) __VA_ARGS__
 #else

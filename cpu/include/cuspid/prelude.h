@@ -3,6 +3,10 @@
 // What every program has without including anything.
 // These headers must be valid as C++14 with the extensions that GCC and Clang share.
 
+#define __CUSPID_INLINE __attribute__((always_inline)) inline
+
+#include <cuspid/cast_types.h>  // The host's headers may be rewritten to use it.
+
 #if defined(__CUSPID_HOST_PROGRAM)
 #include <cuspid/host_program.h>
 #define __CUSPID_STANDARD(...)
@@ -36,7 +40,6 @@
 #else
 #define __CUSPID_NEVER_MERGED  // Flags see to it.
 #endif
-#define __CUSPID_INLINE __attribute__((always_inline)) inline
 
 // The rewriter looks for these four words.
 #if defined(__clang__)

@@ -2,8 +2,6 @@
 
 #include <charconv>
 
-#include "compiler/initializers.hpp"
-
 namespace cuspid::cpu {
 namespace {
 
@@ -46,13 +44,12 @@ class CastFinder {
         type_names_(type_names(every_token(text))),
         partners_(bracket_partners(tokens)) {}
 
-  Replacements run(const std::vector<Initializer>& initializers) {
+  Replacements run(const std::vector<TokenRange>& initializers) {
     std::size_t next = 0;
-    for (const Initializer& initializer : initializers) {
+    for (const TokenRange initializer : initializers) {
       if (how_.care != CastCare::initializers)
         rewrite_between(next, initializer.first, how_.care == CastCare::unfolded);
       rewrite_between(initializer.first, next = initializer.end, true);
-      if (initializer.name) rewrite_value(*initializer.name, initializer.end);
     }
     if (how_.care != CastCare::initializers)
       rewrite_between(next, tokens_.size(), how_.care == CastCare::unfolded);
@@ -79,7 +76,8 @@ class CastFinder {
       if (close <= open + 1 || how_.look_alikes.contains(open)) continue;
       if (at(open) == "(" && is_cast_in_parentheses(open, close, unfolds)) {
         text_at(close) += inner_cast(spell(open + 1, close), "(", ")");
-        mark(open, close, close);
+        // GCC blames the `f` of `f<T>(x) + y`.
+        mark(open, at(open - 1) == ">" ? std::min(name_that_ends(open - 1), close) : close, close);
       } else if (const std::size_t first = start_of_cast_before(open);
                  first != open && needs_rewriting(first, close, unfolds)) {
         text_at(open) =
@@ -89,13 +87,6 @@ class CastFinder {
         mark(open, first, how_.is_for_clang ? close : open);  // In `R(A)`, Clang blames the `A`.
       }
     }
-  }
-
-  void rewrite_value(std::size_t name, std::size_t end) {
-    if (end >= tokens_.size() || how_.look_alikes.contains(name)) return;
-    text_at(name + 1) += text_of(" (::__cuspid::Initial<decltype(", at(name), ")>(),");
-    text_at(end).insert(0, ")");
-    mark(name, name, end);
   }
 
   std::string& text_at(std::size_t i) { return replacements_.try_emplace(i, at(i)).first->second; }
@@ -223,11 +214,9 @@ bool CastRewriting::add_look_alikes(std::string_view diagnostics) {
 }
 
 Replacements rewrite_casts(std::string_view text, const std::vector<std::string_view>& tokens,
-                           const CastRewriting& how) {
-  const std::vector<Initializer> initializers =
-      unchecked_initializers(tokens, how.is_for_clang || how.care == CastCare::unfolded);
-  if (initializers.empty() && how.care == CastCare::initializers) return {};
-  return CastFinder(text, tokens, how).run(initializers);
+                           const CodeRanges& code, const CastRewriting& how) {
+  if (code.initializers.empty() && how.care == CastCare::initializers) return {};
+  return CastFinder(text, tokens, how).run(code.initializers);
 }
 
 }  // namespace cuspid::cpu

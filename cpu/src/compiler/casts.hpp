@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <set>
 
-#include "compiler/tokens.hpp"
+#include "compiler/initializers.hpp"
 
 namespace cuspid::cpu {
 
@@ -14,9 +14,9 @@ enum class CastCare : std::uint8_t { initializers, held, unfolded };
 /// type is taken for a cast, until the compiler refuses it as one.
 struct CastRewriting {
   CastCare care = CastCare::initializers;
-  bool is_for_clang = false;          ///< It folds initial values within functions too, and leaves no trace.
+  bool is_for_clang = false;
   bool marks_places = false;          ///< Then diagnostics name the cast, and no longer the line.
-  std::set<std::size_t> look_alikes;  ///< The places of their opening brackets, or of the variables.
+  std::set<std::size_t> look_alikes;  ///< The places of their opening brackets.
 
   /// From the diagnostics of a source with marked places. Returns whether any are new.
   bool add_look_alikes(std::string_view diagnostics);
@@ -25,6 +25,6 @@ struct CastRewriting {
 /// Puts the types of cuspid/cast_types.h around what may convert to an integer. `tokens` are the user's of
 /// `text`.
 Replacements rewrite_casts(std::string_view text, const std::vector<std::string_view>& tokens,
-                           const CastRewriting& how);
+                           const CodeRanges& code, const CastRewriting& how);
 
 }  // namespace cuspid::cpu

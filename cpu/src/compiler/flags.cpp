@@ -124,9 +124,16 @@ Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, cons
                        "-Wno-builtin-declaration-mismatch"};
 }
 
+Flags conversion_warning_flags(const HostCompiler& compiler) {
+  if (compiler.is_clang()) return {"-Wno-everything", "-Wfloat-conversion", "-Wliteral-conversion"};
+  // GCC sees that a constant does not fit only if it may fold it.
+  return {"-Wfloat-conversion", "-fno-sanitize=all", "-fno-trapping-math"};
+}
+
 Flags careful_cast_flags(const BuildOptions& options, const HostCompiler& compiler) {
-  if (compiler.is_clang()) return {"-fno-sanitize=float-cast-overflow", "-fno-strict-float-cast-overflow"};
-  return {"-Wa,--defsym,.Lcuspid_is_careful=1", optimizes(options) ? "-O1" : "-O0",
+  if (compiler.is_clang())
+    return {"-w", "-fno-sanitize=float-cast-overflow", "-fno-strict-float-cast-overflow"};
+  return {"-w", "-Wa,--defsym,.Lcuspid_is_careful=1", optimizes(options) ? "-O1" : "-O0",
           // These would share a check or a conversion with another, or move one from the other.
           "-fno-tree-fre", "-fno-tree-dominator-opts", "-fno-thread-jumps", "-fno-tree-sink", "-fno-tree-ter",
           "-fno-tree-loop-optimize", "-fno-tree-loop-im", "-fno-move-loop-invariants", "-fno-ssa-phiopt"};

@@ -27,6 +27,9 @@ Flags language_flags(const BuildOptions& options, const HostCompiler& compiler);
 Flags preprocessor_flags(const BuildOptions& options, const std::string& program_name);
 Flags code_flags(const BuildOptions& options, const HostCompiler& compiler, const Rewritten& source);
 
+/// To follow those, for what conversion_warnings reads.
+Flags conversion_warning_flags(const HostCompiler& compiler);
+
 /// To follow those, for the second compile that cuspid/casts.h describes.
 Flags careful_cast_flags(const BuildOptions& options, const HostCompiler& compiler);
 

@@ -72,6 +72,26 @@ std::vector<bool> sections_of_device_code(const ElfFile& file, const ProgramWith
   return reached_from(file, std::move(pending));
 }
 
+/// Its initialiser is cut off with the host's code, so kernels would read zeros.
+void refuse_host_variables_set_at_load(const ElfFile& file, const std::vector<bool>& is_device_code,
+                                       const ProgramWithHostCode& program) {
+  const std::vector<bool> is_set = reached_from(file, sections_named(file, ".init_array"));
+  for (const ElfFile::Symbol& symbol : file.symbols) {
+    const std::string_view name = own_name(symbol.name);
+    if (symbol.type != STT_OBJECT || name.empty() || name.starts_with('_') ||
+        is_device_variable(symbol, program))
+      continue;
+    const std::string_view section = file.sections[symbol.section].name;
+    const bool is_constant = section.starts_with(".rodata") || section.starts_with(".data.rel.ro");
+    if (is_set[symbol.section] && is_device_code[symbol.section] && !is_constant) {
+      throw BuildError(
+          NVRTC_ERROR_COMPILATION,
+          text_of("device code uses the host's variable '", name,
+                  "', whose value is not a constant to the CPU device; make it constexpr or __device__"));
+    }
+  }
+}
+
 }  // namespace
 
 VariableNames variables_set_at_load(std::string_view object, const ProgramWithHostCode& program) {
@@ -88,6 +108,7 @@ VariableNames variables_set_at_load(std::string_view object, const ProgramWithHo
 std::string without_host_code(std::string object, const ProgramWithHostCode& program) {
   const ElfFile file(object);
   const std::vector<bool> is_reached = sections_of_device_code(file, program);
+  refuse_host_variables_set_at_load(file, is_reached, program);
   const std::size_t table = read_as<Elf64_Ehdr>(object).e_shoff;
   const auto header_of = [&](std::size_t index) {
     return read_as<Elf64_Shdr>(std::string_view(object).substr(table), index);

@@ -11,7 +11,7 @@ namespace cuspid::cpu {
 HostCompiler::HostCompiler() {
   const char* setting = std::getenv("CUSPID_CPU_COMPILER");
   program_ = setting != nullptr && *setting != '\0' ? setting : "c++";
-  const std::string output = run({"--version"}, os::ScratchFolder(), {}).output;
+  const std::string output = run({.arguments = {"--version"}}, os::ScratchFolder()).output;
   version_ = output.substr(0, output.find('\n'));
 }
 
@@ -21,15 +21,13 @@ const HostCompiler& HostCompiler::get() {
   return compiler;
 }
 
-os::CommandOutcome HostCompiler::run(std::vector<std::string> arguments, const os::ScratchFolder& workspace,
-                                     const std::function<void()>& poll) const {
-  arguments.insert(arguments.begin(), program_);
+os::CommandOutcome HostCompiler::run(os::Command command, const os::ScratchFolder& workspace) const {
+  command.arguments.insert(command.arguments.begin(), program_);
+  // The user's settings would change the result, or the wording of diagnostics.
+  command.settings = {"LC_ALL=C", "TMPDIR=" + workspace.path(),
+                      "CPATH=", "CPLUS_INCLUDE_PATH=", "LD_PRELOAD="};
   try {
-    // The user's settings would change the result, or the wording of diagnostics.
-    return os::run(
-        {std::move(arguments),
-         {"LC_ALL=C", "TMPDIR=" + workspace.path(), "CPATH=", "CPLUS_INCLUDE_PATH=", "LD_PRELOAD="},
-         poll});
+    return os::run(command);
   } catch (const std::system_error& error) {
     throw BuildError(
         NVRTC_ERROR_BUILTIN_OPERATION_FAILURE,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "os/scratch_folder.hpp"
 #include "os/subprocess.hpp"
@@ -18,9 +17,8 @@ class HostCompiler {
   [[nodiscard]] const std::string& version() const { return version_; }
   [[nodiscard]] bool is_clang() const { return version_.find("clang") != std::string::npos; }
 
-  /// `poll` is called every few milliseconds, and throws to end the compiler.
-  [[nodiscard]] os::CommandOutcome run(std::vector<std::string> arguments, const os::ScratchFolder& workspace,
-                                       const std::function<void()>& poll) const;
+  /// It adds the program and the settings to `command`.
+  [[nodiscard]] os::CommandOutcome run(os::Command command, const os::ScratchFolder& workspace) const;
 
  private:
   HostCompiler();

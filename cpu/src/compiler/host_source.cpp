@@ -1,10 +1,9 @@
 #include "compiler/host_source.hpp"
 
 #include <algorithm>
-#include <map>
 #include <vector>
 
-#include "compiler/tokens.hpp"
+#include "compiler/initializers.hpp"
 
 namespace cuspid::cpu {
 namespace {
@@ -28,13 +27,7 @@ class HostSourceRewriter {
     std::string& text = program_.text;
     for (std::size_t mark = 0; (mark = text.find(device_mark, mark)) != std::string::npos;)
       std::fill_n(&text[mark], device_mark.size(), ' ');
-    std::string result;
-    std::size_t copied = 0;
-    for (const auto& [offset, insertion] : insertions_) {
-      result.append(text, copied, offset - copied).append(insertion);
-      copied = offset;
-    }
-    text = result.append(text, copied);
+    text = with_insertions(text, insertions_);
     return std::move(program_);
   }
 
@@ -73,7 +66,8 @@ class HostSourceRewriter {
   [[nodiscard]] bool is_function_name(std::size_t i) const {
     return at(i) == "operator" ||
            (is_word(at(i)) && !is_any(at(i), {"alignas", "decltype", "sizeof"}) && at(i + 1) == "(" &&
-            (is_word(at(i + 2)) || is_any(at(i + 2), {")", ":", "["})));
+            !may_hold_initial_value(tokens_, i + 1,
+                                    find(i + 2, [&](std::size_t k) { return at(k) == ")"; })));
   }
 
   /// A twin takes any form of initial value. Returns the token that ends that value.
@@ -119,7 +113,7 @@ class HostSourceRewriter {
   std::vector<std::string_view> tokens_;
   const VariableNames& set_at_load_;
   ProgramWithHostCode program_;
-  std::map<std::size_t, std::string> insertions_;  // By where they go.
+  Insertions insertions_;
 };
 
 }  // namespace

@@ -1,21 +1,25 @@
 #pragma once
 
-#include <optional>
-
 #include "compiler/tokens.hpp"
 
 namespace cuspid::cpu {
 
 /// The tokens from `first` up to `end`.
-struct Initializer {
+struct TokenRange {
   std::size_t first, end;
-  std::optional<std::size_t>
-      name;  ///< Of the variable, if the value is one expression and may be an integer's.
 };
 
-/// Those of members and parameters, where GCC checks no conversion, and those of other variables that have a
-/// floating-point constant, which a compiler may convert by itself. Libraries are left out.
-std::vector<Initializer> unchecked_initializers(const std::vector<std::string_view>& tokens,
-                                                bool enters_functions);
+/// Both are in order, and leave out libraries.
+struct CodeRanges {
+  /// What may convert outside a function: the values of variables, members and parameters.
+  std::vector<TokenRange> initializers;
+  std::vector<TokenRange> function_bodies;
+};
+
+/// Of the parentheses after a declared name. It is true also of some parameters, which only their types tell
+/// from values.
+bool may_hold_initial_value(const std::vector<std::string_view>& tokens, std::size_t open, std::size_t close);
+
+CodeRanges find_initializers(const std::vector<std::string_view>& tokens);
 
 }  // namespace cuspid::cpu

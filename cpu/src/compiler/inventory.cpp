@@ -111,8 +111,10 @@ void Inventory::refuse_dynamic_initialization() const {
   for (const std::size_t index :
        reachable_from(static_cast<std::size_t>(initializers - object_.sections.begin()))) {
     if (object_.sections[index].name == ".tdata") {
-      throw BuildError(NVRTC_ERROR_COMPILATION,
-                       "dynamic initialization is not supported for a __device__ or __constant__ variable");
+      throw BuildError(
+          NVRTC_ERROR_COMPILATION,
+          "dynamic initialization is not supported for a __device__ or __constant__ variable; on the CPU "
+          "device, that includes a call that converts a value which its integer type cannot hold");
     }
   }
 }

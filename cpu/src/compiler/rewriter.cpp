@@ -18,9 +18,12 @@ class Rewriter {
  public:
   Rewriter(std::string_view text, const RewriteOptions& options)
       : text_(text), tokens_(user_tokens(text)), replacements_(rewrite_shifts(tokens_)), options_(options) {
-    Replacements casts = rewrite_casts(text, tokens_, options.casts);
-    has_rewritten_casts_ = !casts.empty();
+    const CodeRanges code = find_initializers(tokens_);
+    Replacements casts = rewrite_casts(text, tokens_, code, options.casts);
+    result_.has_rewritten_casts = !casts.empty();
+    result_.has_initializers = !code.initializers.empty();
     replacements_.merge(casts);
+    rewrite_implicit_casts(tokens_, code, options.implicit_casts, replacements_);
   }
 
   Rewritten run() {
@@ -32,12 +35,8 @@ class Rewriter {
       result.append(text_.substr(copied, start - copied)).append(replacement);
       copied = start + tokens_[index].size();
     }
-    return {result.append(text_.substr(copied)),
-            uses_volatile_,
-            asks_for_active_lanes_,
-            has_cub_,
-            defines_structs_,
-            has_rewritten_casts_};
+    result_.text = std::move(result.append(text_.substr(copied)));
+    return std::move(result_);
   }
 
  private:
@@ -111,11 +110,11 @@ class Rewriter {
       replacements_[i] = token.substr(token.rfind('_') + 1);
     if (options_.marks_used_atomics && is_used_atomic(i))
       replacements_[i + 1] = "(::__cuspid::UsedAtomic() = ";
-    if (is_any(token, {"__activemask", "coalesced_threads"})) asks_for_active_lanes_ = true;
-    if (token == "volatile") uses_volatile_ = true;
-    if (is_class_key(token) && !is_any(at(i - 1), {"<", ",", "enum"})) defines_structs_ = true;
+    if (is_any(token, {"__activemask", "coalesced_threads"})) result_.asks_for_active_lanes = true;
+    if (token == "volatile") result_.uses_volatile = true;
+    if (is_class_key(token) && !is_any(at(i - 1), {"<", ",", "enum"})) result_.defines_structs = true;
     if (token == "namespace") statement_.is_namespace = true;
-    if (token == "cub" && at(i - 1) == "namespace") has_cub_ = true;
+    if (token == "cub" && at(i - 1) == "namespace") result_.has_cub = true;
     // After these marks it is an attribute already. GCC shows the checks no struct that a call passes.
     if (token == "__noinline__" && !is_any(at(i - 1), {"(", ",", ":", "["}))
       replacements_[i] = options_.for_checks ? "" : "__attribute__((noinline))";
@@ -151,7 +150,7 @@ class Rewriter {
         (is_word(at(i - 1)) && !is_any(at(i - 1), {"__attribute__", "noexcept", "throw"}));
     if (follows_name && !statement_.parameters_are_final) statement_.parameters = i;
     const std::size_t close = find(i + 1, {")"});
-    for (; i < close; ++i) uses_volatile_ |= at(i) == "volatile";
+    for (; i < close; ++i) result_.uses_volatile |= at(i) == "volatile";
     return close;
   }
 
@@ -177,7 +176,7 @@ class Rewriter {
     const std::size_t close = find(open + 1, {")"});
     const bool is_compiler_barrier = at(open + 1) == "\"\"" && is_any(at(open + 2), {":", ")"});
     if (is_compiler_barrier) {
-      uses_volatile_ = true;
+      result_.uses_volatile = true;
     } else {
       erase(i, close);
       replacements_[i] = stand_in().value_or("__cuspid_inline_ptx()");
@@ -261,11 +260,7 @@ class Rewriter {
   std::vector<std::span<const std::string_view>> heads_;  // What comes before each open brace.
   unsigned block_depth_ = 0;  // Of braces other than those of namespaces and `extern "C"`.
   unsigned barriers_ = 0;
-  bool uses_volatile_ = false;
-  bool has_cub_ = false;
-  bool defines_structs_ = false;
-  bool has_rewritten_casts_ = false;
-  bool asks_for_active_lanes_ = false;
+  Rewritten result_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "compiler/casts.hpp"
+#include "compiler/implicit_casts.hpp"
 
 namespace cuspid::cpu {
 
@@ -11,6 +12,7 @@ struct RewriteOptions {
   bool for_checks = false;
   bool marks_used_atomics = false;  ///< See cuspid/atomics.h.
   CastRewriting casts = {};
+  ImplicitCasts implicit_casts = {};
 };
 
 struct Rewritten {
@@ -20,6 +22,7 @@ struct Rewritten {
   bool has_cub = false;
   bool defines_structs = false;
   bool has_rewritten_casts = false;
+  bool has_initializers = false;
 };
 
 /// Turns what macros cannot express into plain C++: kernels, shared memory, launch bounds, shifts and inline

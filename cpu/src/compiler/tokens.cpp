@@ -82,6 +82,16 @@ Tokens split(std::string_view text, Wanted wanted) {
 
 }  // namespace
 
+std::string with_insertions(std::string_view text, const Insertions& insertions) {
+  std::string result;
+  std::size_t copied = 0;
+  for (const auto& [offset, insertion] : insertions) {
+    result.append(text.substr(copied, offset - copied)).append(insertion);
+    copied = offset;
+  }
+  return result.append(text.substr(copied));
+}
+
 std::string on_one_line(std::span<const std::string_view> tokens) {
   std::string text;
   const char* end = nullptr;
@@ -103,6 +113,27 @@ std::vector<std::size_t> bracket_partners(const std::vector<std::string_view>& t
     }
   }
   return partners;
+}
+
+std::size_t closing_angle(const std::vector<std::string_view>& tokens,
+                          const std::vector<std::size_t>& partners, std::size_t open) {
+  int depth = 0, steps = 0;
+  for (std::size_t i = open; i < tokens.size() && !is_any(tokens[i], {";", ")", "}"}) && ++steps < 1024;
+       i = std::max(i, partners[i]) + 1) {
+    depth += tokens[i] == "<" ? 1 : tokens[i] == ">" ? -1 : 0;
+    if (depth == 0) return i;
+  }
+  return open;
+}
+
+bool touches_previous(const std::vector<std::string_view>& tokens, std::size_t i) {
+  return i > 0 && i < tokens.size() && tokens[i - 1].data() + tokens[i - 1].size() == tokens[i].data();
+}
+
+bool is_lone_equals_sign(const std::vector<std::string_view>& tokens, std::size_t i) {
+  if (i == 0 || i + 1 >= tokens.size() || tokens[i] != "=" || tokens[i + 1] == "=") return false;
+  const bool ends_operator = touches_previous(tokens, i) && tokens[i - 1].find_first_of("=!<>+-*/%&|^") == 0;
+  return !ends_operator && !is_any(tokens[i - 1], {"operator", "["});
 }
 
 bool is_number(std::string_view token) { return !token.empty() && is_digit(token[0]); }

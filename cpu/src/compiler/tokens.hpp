@@ -31,11 +31,26 @@ std::string with_plain_file_names(std::string_view text);
 /// New texts for some tokens, by their places.
 using Replacements = std::map<std::size_t, std::string>;
 
+/// Texts to add, by their offsets.
+using Insertions = std::map<std::size_t, std::string>;
+
+std::string with_insertions(std::string_view text, const Insertions& insertions);
+
 /// With a space wherever the text has anything between two.
 std::string on_one_line(std::span<const std::string_view> tokens);
 
 /// For each parenthesis and brace the place of its other half, and 0 for all else.
 std::vector<std::size_t> bracket_partners(const std::vector<std::string_view>& tokens);
+
+/// The `>` for a `<`, or else `open` itself if there is none nearby in its statement and brackets.
+std::size_t closing_angle(const std::vector<std::string_view>& tokens,
+                          const std::vector<std::size_t>& partners, std::size_t open);
+
+/// Whether the text has nothing between the two.
+bool touches_previous(const std::vector<std::string_view>& tokens, std::size_t i);
+
+/// Whether it is an `=` that gives a value, and no part of an operator, of its name or of a capture.
+bool is_lone_equals_sign(const std::vector<std::string_view>& tokens, std::size_t i);
 
 bool is_word(std::string_view token);
 bool is_number(std::string_view token);

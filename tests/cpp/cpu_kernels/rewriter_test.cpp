@@ -5,6 +5,8 @@
 
 // The library does not export them.
 #include "compiler/casts.cpp"
+#include "compiler/conversion_warnings.cpp"
+#include "compiler/implicit_casts.cpp"
 #include "compiler/initializers.cpp"
 #include "compiler/rewriter.cpp"
 #include "compiler/shifts.cpp"
