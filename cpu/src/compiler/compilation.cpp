@@ -47,10 +47,10 @@ Flags Compilation::flags() const {
          Flags{"-fdebug-prefix-map=" + shop_.folder.path() + '='};
 }
 
-void Compilation::write(const RewriteOptions& how) {
-  source_ = rewrite(text_, how);
-  if (!shop_.options.has_host_code) source_.text = without_unused_built_ins(source_.text);
-  shop_.folder.write("kernels.ii", source_.text);
+Rewritten Compilation::rewritten(const RewriteOptions& how) const {
+  Rewritten source = rewrite(text_, how);
+  if (!shop_.options.has_host_code) source.text = without_unused_built_ins(source.text);
+  return source;
 }
 
 std::string Compilation::ask_for_conversions(std::string text, const Flags& more) const {
@@ -61,35 +61,28 @@ std::string Compilation::ask_for_conversions(std::string text, const Flags& more
   }
   Flags all = flags();
   std::erase_if(all, [](const std::string& flag) { return flag == "-w" || flag == "-Werror"; });
-  shop_.folder.write("question.ii", text);
-  return shop_.ask(all + conversion_warning_flags(shop_.compiler) + more +
-                   Flags{shop_.folder.path("question.ii")});
+  return shop_.ask(text, all + conversion_warning_flags(shop_.compiler) + more);
 }
 
-void Compilation::find_implicit_casts() {
-  for (bool goes_on = true; goes_on;) {
-    RewriteOptions marked = how_;
-    marked.implicit_casts.marks_places = true;
-    write(marked);
-    goes_on = how_.implicit_casts.add_operands(ask_for_conversions(source_.text, {}));
-  }
-  write(how_);
+bool Compilation::find_implicit_casts() {
+  const bool is_settled = how_.casts.care == CastCare::held || !source_.has_initializers;
+  if (is_settled && !how_.implicit_casts.enters_functions) return false;
+  RewriteOptions marked = how_;
+  marked.implicit_casts.marks_places = true;
+  return how_.implicit_casts.add_operands(ask_for_conversions(rewritten(marked).text, {}));
 }
 
-/// Returns whether there were any new ones.
 bool Compilation::find_look_alikes() {
   if (!source_.has_rewritten_casts) return false;
   RewriteOptions marked = how_;
   marked.casts.marks_places = true;
-  write(marked);
-  const Flags all_errors{"-fsyntax-only", "-w",
-                         shop_.compiler.is_clang() ? "-ferror-limit=0" : "-fmax-errors=0"};
-  return how_.casts.add_look_alikes(
-      shop_.run("unused", flags() + all_errors + Flags{shop_.folder.path("kernels.ii")}).output);
+  const Flags all_errors{"-w", shop_.compiler.is_clang() ? "-ferror-limit=0" : "-fmax-errors=0"};
+  return how_.casts.add_look_alikes(shop_.ask(rewritten(marked).text, flags() + all_errors));
 }
 
 /// The -fpermissive that CUB needs turns one error into a warning and a wrong number.
 os::CommandOutcome Compilation::compile(const Flags& more) const {
+  shop_.folder.write("kernels.ii", source_.text);
   Flags all = flags();
   const bool hides_warnings = source_.has_cub && std::erase(all, "-w") > 0;
   os::CommandOutcome outcome = shop_.run("kernels.o", all + more + Flags{shop_.folder.path("kernels.ii")});
@@ -101,12 +94,12 @@ os::CommandOutcome Compilation::compile(const Flags& more) const {
 
 std::string Compilation::make_object(const Flags& more) {
   for (;;) {
-    write(how_);
-    if (how_.implicit_casts.enters_functions || (source_.has_initializers && more.empty()))
-      find_implicit_casts();
+    source_ = rewritten(how_);
     const os::CommandOutcome outcome = compile(more);
-    if (outcome.succeeded || !(find_look_alikes() || how_.implicit_casts.drop_optional()))
-      return shop_.take("kernels.o", outcome);
+    const bool has_news = outcome.succeeded ? find_implicit_casts()
+                                            : find_look_alikes() || find_implicit_casts() ||
+                                                  how_.implicit_casts.drop_optional();
+    if (!has_news) return shop_.take("kernels.o", outcome);
   }
 }
 

@@ -18,10 +18,13 @@ class Compilation {
   std::string finish_with_clang(std::string object);
 
   [[nodiscard]] Flags flags() const;
-  void write(const RewriteOptions& how);
+  [[nodiscard]] Rewritten rewritten(const RewriteOptions& how) const;
   [[nodiscard]] std::string ask_for_conversions(std::string text, const Flags& more) const;
-  void find_implicit_casts();
+
+  /// These two return whether they have changed `how_`.
+  bool find_implicit_casts();
   bool find_look_alikes();
+
   [[nodiscard]] os::CommandOutcome compile(const Flags& more) const;
   std::string make_object(const Flags& more);
 

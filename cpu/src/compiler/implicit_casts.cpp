@@ -104,7 +104,7 @@ bool ImplicitCasts::add_operands(std::string_view diagnostics) {
       operands.emplace(first, Need::optional);
     }
   }
-  return operands.size() > rewritten.size();
+  return operands != rewritten;
 }
 
 bool ImplicitCasts::drop_optional() {

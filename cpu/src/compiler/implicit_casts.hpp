@@ -19,7 +19,7 @@ struct ImplicitCasts {
   bool marks_places = false;             ///< Then diagnostics name the operand, and no longer the line.
   std::map<std::size_t, Need> operands;  ///< By their first tokens.
 
-  /// From the diagnostics of a source with marked places. Returns whether any are new.
+  /// From the diagnostics of a source with marked places. Returns whether they told anything new.
   bool add_operands(std::string_view diagnostics);
 
   /// For a source that does not compile with them. Returns whether there were any.

@@ -1,12 +1,14 @@
 #include "compiler/initializers.hpp"
 
+#include <array>
+
 namespace cuspid::cpu {
 namespace {
 
 class InitializerFinder {
  public:
-  explicit InitializerFinder(const std::vector<std::string_view>& tokens)
-      : tokens_(tokens), partners_(bracket_partners(tokens)) {}
+  InitializerFinder(std::string_view text, const std::vector<std::string_view>& tokens)
+      : text_(text), tokens_(tokens), partners_(bracket_partners(tokens)) {}
 
   CodeRanges run() {
     for (std::size_t i = 0; i < tokens_.size(); ++i) i = visit(i);
@@ -28,18 +30,28 @@ class InitializerFinder {
     return i;
   }
 
+  /// Users have namespaces of the same names.
+  [[nodiscard]] bool is_from_cccl(std::string_view token) const {
+    std::string_view marker = text_.substr(text_.rfind("\n# ", token.data() - text_.data()) + 1);
+    marker = marker.substr(0, marker.find('\n'));
+    return std::ranges::any_of(
+        std::array{"/cuda/std/", "/cuda/__", "/cub/", "/thrust/"},
+        [&](const char* folder) { return marker.find(folder) != std::string_view::npos; });
+  }
+
   /// Returns the last token that it has dealt with.
   std::size_t visit(std::size_t i) {
     const std::string_view token = at(i);
     if (token == "{") return visit_brace(i);
     if (token == "(") return visit_parentheses(i);
     if (token == "[") return find(i, "]") - 1;
-    if (token == "<" && at(i - 1) != "operator") return closing_angle(tokens_, partners_, i);
+    if (token == "<" && is_word(at(i - 1)) && at(i - 1) != "operator")
+      return closing_angle(tokens_, partners_, i);
     if (is_lone_equals_sign(tokens_, i)) return visit_values(i + 1, find(i, ";"));
     if (is_any(token, {";", "}"})) head_ = {};
-    head_.opens_scope |= is_class_key(token) || token == "namespace" ||
+    head_.opens_scope |= (is_class_key(token) && at(i - 1) != "enum") || token == "namespace" ||
                          (token.starts_with('"') && at(i - 1) == "extern" && at(i + 1) == "{");
-    head_.is_library |= at(i - 1) == "namespace" && is_library_namespace(token);
+    head_.is_library |= at(i - 1) == "namespace" && is_library_namespace(token) && is_from_cccl(token);
     head_.is_library |= token.starts_with("__cuspid_name");
     head_.is_function |= token == "operator";
     head_.is_real |= is_any(token, {"float", "double"});
@@ -76,9 +88,9 @@ class InitializerFinder {
 
   /// As in `struct Pair pair{1, 2}`.
   [[nodiscard]] bool is_list_of_named_class(std::size_t open) const {
-    return at(open - 1) == "]" ? at(open - 2) != "]"
-                               : is_class_key(at(open - 3)) && is_word(at(open - 2)) &&
-                                     at(open - 1) != "final" && at(open - 2) != "__cuspid_device";
+    return at(open - 1) == "]"
+               ? at(open - 2) != "]"
+               : is_class_key(at(open - 3)) && is_word(at(open - 2)) && at(open - 1) != "final";
   }
 
   /// They may have further declarators between them.
@@ -101,6 +113,7 @@ class InitializerFinder {
                std::string_view::npos;
   }
 
+  std::string_view text_;
   const std::vector<std::string_view>& tokens_;
   std::vector<std::size_t> partners_;
   Head head_;
@@ -118,8 +131,8 @@ bool may_hold_initial_value(const std::vector<std::string_view>& tokens, std::si
   return !is_word(first) || !is_word(second) || is_any(first, {"typename", "sizeof"});
 }
 
-CodeRanges find_initializers(const std::vector<std::string_view>& tokens) {
-  return InitializerFinder(tokens).run();
+CodeRanges find_initializers(std::string_view text, const std::vector<std::string_view>& tokens) {
+  return InitializerFinder(text, tokens).run();
 }
 
 }  // namespace cuspid::cpu

@@ -9,7 +9,7 @@ struct TokenRange {
   std::size_t first, end;
 };
 
-/// Both are in order, and leave out libraries.
+/// Both are in order, and leave out CCCL.
 struct CodeRanges {
   /// What may convert outside a function: the values of variables, members and parameters.
   std::vector<TokenRange> initializers;
@@ -20,6 +20,6 @@ struct CodeRanges {
 /// from values.
 bool may_hold_initial_value(const std::vector<std::string_view>& tokens, std::size_t open, std::size_t close);
 
-CodeRanges find_initializers(const std::vector<std::string_view>& tokens);
+CodeRanges find_initializers(std::string_view text, const std::vector<std::string_view>& tokens);
 
 }  // namespace cuspid::cpu

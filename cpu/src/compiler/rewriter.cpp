@@ -18,7 +18,7 @@ class Rewriter {
  public:
   Rewriter(std::string_view text, const RewriteOptions& options)
       : text_(text), tokens_(user_tokens(text)), replacements_(rewrite_shifts(tokens_)), options_(options) {
-    const CodeRanges code = find_initializers(tokens_);
+    const CodeRanges code = find_initializers(text, tokens_);
     Replacements casts = rewrite_casts(text, tokens_, code, options.casts);
     result_.has_rewritten_casts = !casts.empty();
     result_.has_initializers = !code.initializers.empty();

@@ -24,10 +24,11 @@ std::string Workshop::take(const std::string& product, const os::CommandOutcome&
   return folder.read(product);
 }
 
-std::string Workshop::ask(const Flags& flags) const {
-  const Flags briefly{"-fsyntax-only", "-ftemplate-backtrace-limit=2"};
+std::string Workshop::ask(std::string_view text, const Flags& flags) const {
+  folder.write("question.ii", text);
+  const Flags question{"-fsyntax-only", folder.path("question.ii")};
   return compiler
-      .run({.arguments = flags + briefly, .poll = options.poll, .most_output_bytes = SIZE_MAX}, folder)
+      .run({.arguments = flags + question, .poll = options.poll, .most_output_bytes = SIZE_MAX}, folder)
       .output;
 }
 

@@ -22,8 +22,8 @@ struct Workshop {
     return take(product, run(product, flags));
   }
 
-  /// All that the compiler has to say, however long, from a run that makes nothing.
-  [[nodiscard]] std::string ask(const Flags& flags) const;
+  /// All that the compiler has to say of preprocessed text, however long, from a run that makes nothing.
+  [[nodiscard]] std::string ask(std::string_view text, const Flags& flags) const;
 };
 
 }  // namespace cuspid::cpu

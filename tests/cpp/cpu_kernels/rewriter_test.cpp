@@ -80,16 +80,44 @@ TEST(Rewriter, AnyTextKeepsItsLines) {
                                         ":",
                                         ".",
                                         "typedef ",
+                                        "=",
+                                        "1.5",
+                                        "struct ",
+                                        "return ",
                                         "*"};
   std::mt19937 random(11);
   for (int i = 0; i < 20000; ++i) {
     std::string text;
     for (auto count = random() % 30; count > 0; --count) text += pieces[random() % pieces.size()];
-    ASSERT_EQ(std::ranges::count(cpu::rewrite(text, {true, true, {cpu::CastCare::unfolded, i % 2 == 0}}).text,
-                                 '\n'),
-              std::ranges::count(text, '\n'))
+    cpu::RewriteOptions options{
+        true, true, {cpu::CastCare::unfolded, i % 2 == 0}, {.enters_functions = true}};
+    for (int k = 0; k < 8; ++k) options.implicit_casts.operands[random() % 30] = {};
+    ASSERT_EQ(std::ranges::count(cpu::rewrite(text, options).text, '\n'), std::ranges::count(text, '\n'))
         << text;
+    options.implicit_casts.marks_places = true;
+    ASSERT_GE(cpu::rewrite(text, options).text.size(), std::ranges::count(text, '\n')) << text;
   }
+}
+
+TEST(ConversionWarnings, AreThoseToIntegersThatMayNotFit) {
+  const auto warnings = cpu::conversion_warnings(
+      "it's.cu:1: warning: overflow in conversion from 'float' to 'u8' {aka 'unsigned char'} changes value "
+      "from '3.0e+2f' to '255' [-Woverflow]\n"
+      "k.cu:2: warning: overflow in conversion from 'int' to 'char' changes value from '300' to '44' "
+      "[-Woverflow]\n"
+      "k.cu:3: warning: conversion from 'long double' to 'float' may change value [-Wfloat-conversion]\n"
+      "k.cu:4: warning: conversion from 'double' to 'int' changes value from '1.5e+0' to '1' "
+      "[-Wfloat-conversion]\n"
+      "k.cu:5: warning: implicit conversion turns floating-point number into integer: 'real' (aka 'double') "
+      "to 'long' [-Wfloat-conversion]\n"
+      "k.cu:6: warning: implicit conversion turns floating-point number into integer: 'float' to 'bool' "
+      "[-Wfloat-conversion]\n"
+      "k.cu:7: warning: overflow in conversion from 'float' to 'int' changes value from '+Inff' to "
+      "'2147483647' [-Woverflow]");
+  using testing::FieldsAre;
+  EXPECT_THAT(warnings, testing::ElementsAre(FieldsAre("it's.cu:1", "unsigned char", true, false),
+                                             FieldsAre("k.cu:5", "long", false, false),
+                                             FieldsAre("k.cu:7", "int", true, true)));
 }
 
 }  // namespace

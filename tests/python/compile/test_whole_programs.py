@@ -108,19 +108,21 @@ def test_device_variables_start_with_their_values(host_code, device, debug, capf
         namespace inner { __device__ struct Own { float rate = 4 * scale; } given = Own(); }
         namespace inner { __device__ int plain = 3; }
         __device__ Empty empty[4];
+        __host__ __device__ constexpr unsigned char level_of(float x) { return x; }
+        __device__ unsigned char direct(level_of(266.f));
         struct Counter { int n; __device__ Counter() : n(0) {} __device__ int count() { return n; } };
         int n = std::puts("host"), count = n, host_only = n + (size_t)&inner::plain;
         extern "C" __global__ void report(float* out) {
           const float values[] = {first.rate, several[1].rate, inner::given.rate, float(first.level),
-                                  float(inner::plain), float(empty[3].n)};
+                                  float(inner::plain), float(empty[3].n), float(direct)};
           out[threadIdx.x] = values[threadIdx.x];
         }
-        int main() { report<<<1, 6>>>(nullptr); }
+        int main() { report<<<1, 7>>>(nullptr); }
     """
-    out = cuspid.zeros(6, "f4")
+    out = cuspid.zeros(7, "f4")
     code = cuspid.compile(source, debug=debug, disable_warnings=True, **host_code)
-    code.get_kernel("report")(out, grid=1, block=6)
-    assert (cuspid.to_host(out).tolist(), capfd.readouterr().out) == ([10, 10, 10, 10, 3, 0], "")
+    code.get_kernel("report")(out, grid=1, block=7)
+    assert (cuspid.to_host(out).tolist(), capfd.readouterr().out) == ([10, 10, 10, 10, 3, 0, 10], "")
 
 
 def test_signatures_are_exact(program, device):
@@ -317,3 +319,17 @@ def test_the_cpu_device_refuses_a_launch_from_a_kernel(host_code):
             "__global__ void a() {}\n__global__ void b() { a<<<1, 1>>>(); }\nint main() {}",
             relocatable_device_code=True,
         )
+
+
+@pytest.mark.cpu_device
+@pytest.mark.parametrize("declarator", ["limits[] = {1, std::rand()}", "*limits = new int[2]"])
+def test_a_kernel_cannot_use_what_host_code_would_set(host_code, declarator):
+    source = f"#include <cstdlib>\nconst int {declarator};\n__global__ void k(int* x) {{ *x = limits[*x]; }}"
+    script = f"""
+        import cuspid
+        try:
+            cuspid.compile({source!r}, compiler="nvcc")
+        except cuspid.NVRTCError as error:
+            print(error)
+    """
+    assert "device code uses the host's variable 'limits'" in output_of(script, CUSPID_CPU_NVRTC=0)

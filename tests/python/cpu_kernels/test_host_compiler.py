@@ -138,6 +138,15 @@ def test_the_compiler_has_the_version_of_the_driver():
     assert output_of(script, CUSPID_CPU_DRIVER_VERSION="12.4", CUSPID_CPU_NVRTC=0) == "cubin"
 
 
+def runs_of_gcc(source, folder):
+    """On the preprocessed source."""
+    compiler, calls = folder / "c++", folder / "calls"
+    compiler.write_text(f'#!/bin/sh\necho "$@" >>"{calls}"\nexec g++ "$@"\n')
+    compiler.chmod(0o755)
+    output_of(f"import support; support.compiled({source!r})", CUSPID_CPU_COMPILER=compiler)
+    return calls.read_text().count(".ii") - 1
+
+
 @pytest.mark.parametrize(
     ("body", "is_careful"),
     [
@@ -149,12 +158,20 @@ def test_the_compiler_has_the_version_of_the_driver():
     ],
 )
 def test_only_conversions_that_need_it_cost_a_second_compile(tmp_path, body, is_careful):
-    compiler, calls = tmp_path / "c++", tmp_path / "calls"
-    compiler.write_text(f'#!/bin/sh\necho "$@" >>"{calls}"\nexec g++ "$@"\n')
-    compiler.chmod(0o755)
     source = f"__global__ void k(const float* x, unsigned n, int* out) {{ {body} }}"
-    output_of(f"import support; support.compiled({source!r})", CUSPID_CPU_COMPILER=compiler)
-    assert calls.read_text().count("kernels.ii") == 1 + is_careful
+    assert runs_of_gcc(source, tmp_path) == 1 + is_careful
+
+
+@pytest.mark.parametrize(
+    ("declarations", "runs"),
+    [
+        ("__constant__ float weights[] = {.25f, 1.5f}; const int n = 4 * 8; constexpr int half = n / 2;", 1),
+        ("enum class E { a = 1, b = a }; __device__ int f(int, float x = 0); struct S { S() = delete; };", 1),
+        ("const int size = 8, twice = 2 * size;", 2),
+    ],
+)
+def test_only_initial_values_that_may_convert_cost_a_second_reading(tmp_path, declarations, runs):
+    assert runs_of_gcc(declarations, tmp_path) == runs
 
 
 def test_a_missing_host_compiler_is_named():

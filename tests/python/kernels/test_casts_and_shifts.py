@@ -273,6 +273,14 @@ OUTSIDE_FUNCTIONS = {
     "struct S { float f; unsigned u = h(); };": 0,
     "__device__ unsigned char g = 300.5f; struct S { float f; int u = g; };": 44,
     "__constant__ unsigned char g[] = {1, (unsigned char)300.5f}; struct S { float f; int u = g[1]; };": 44,
+    "struct S { float f; uint2 v = make_uint2(f, 2 * f); unsigned u = v.x + v.y; };": 0,
+    "struct S { float f; unsigned list[2] = {f, f}, u = list[1]; };": 0,
+    "struct S { float f; unsigned u = [&] { int n = 0; n += f; return f; }(); };": 0,
+    "namespace own::cuda { struct S { float f; unsigned u = f; }; } using own::cuda::S;": 0,
+    "auto local = [] { struct S { float f; unsigned u = f; }; return S(); }; using S = decltype(local());": 0,
+    "template <class T> struct R { T u = -1e30f, v{-1e30f}; };"
+    "struct H { __device__ H(float) {} __device__ H(int) {} };"
+    "struct S { float f; R<H> h; int u = R<int>().u / 2 + R<int>().v / 2; };": LOW,
     "const unsigned g = (unsigned)5e9f; struct S { float f; unsigned u = g; };": 705032704,
 }
 
