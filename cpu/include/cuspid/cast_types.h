@@ -8,7 +8,7 @@ namespace __cuspid {
 // clang-format off
 template <class U> constexpr bool is_class = __is_class(U) || __is_union(U);
 template <class U> constexpr bool is_class<U&> = is_class<U>;
-template <class U> constexpr bool is_real = __is_same(U, float) || __is_same(U, double);
+template <class U> constexpr bool is_real = __is_same(U, float) || __is_same(U, double) || __is_same(U, long double);
 template <bool condition> using Only = char (*)[condition ? 1 : -1];
 template <class T, bool = __is_enum(T)> constexpr bool is_unsigned = T(-1) > T(0);
 template <class T> constexpr bool is_unsigned<T, true> = is_unsigned<__underlying_type(T)>;
@@ -28,6 +28,11 @@ __CUSPID_INLINE constexpr T as_on_a_gpu(Real x) {
   return T(x <= 0 ? 0 : x < top ? (long long)x : top + (long long)(x - top));
 }
 
+template <class T>
+__CUSPID_INLINE constexpr T as_on_a_gpu(long double x) {
+  return as_on_a_gpu<T>(double(x));
+}
+
 __CUSPID_INLINE void at_run_time() noexcept {}
 
 /// Clang folds no expression with this, unless it is a constant one by the rules of C++.
@@ -43,7 +48,7 @@ template <class T>
 struct Guard {
   template <class U, Only<is_real<U>> = nullptr>
   __CUSPID_INLINE constexpr U operator,(U x) const noexcept {
-    constexpr U half = U(1ULL << (sizeof(T) * 8 - 1));
+    constexpr U root = U(1ULL << (sizeof(T) * 4 - 1)), half = 2 * root * root;
     if (__builtin_constant_p(x) && !(is_unsigned<T> ? x > -1 && x < 2 * half : x >= -half && x < half)) stay_unfolded();
     return x;
   }

@@ -38,13 +38,14 @@ register unsigned long long result_for_nan __asm__("x15");
 #endif
 
 [[noreturn]] __CUSPID_UNSEEN inline void fail_for_constant(const CastCheck& check, double value);
+[[noreturn]] __CUSPID_UNSEEN inline void fail_for_wide_cast(const CastCheck& check);
 
 __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS static void note_misfit(const CastCheck& check, unsigned long long bits,
                                                               const char* next_in_log) {
   const unsigned from_bits = check.from->log_bits * 2 + check.from->is_signed,
                  to_bits = 1 << check.to->log_bits;
   result_for_nan = to_bits >= 64 ? 1ULL << 63 : from_bits >= 64 ? 1ULL << 31 : 0;
-  if (from_bits > 64 || to_bits > 64) return;
+  if (from_bits > 64 || to_bits > 64) fail_for_wide_cast(check);
   const double x = from_bits == 64 ? __builtin_bit_cast(double, bits)
                                    : __builtin_bit_cast(float, static_cast<unsigned>(bits));
   // GCC folds a constant to the nearest value of the type itself, and NaN to 0.

@@ -18,6 +18,14 @@ template <class... Arguments>
                 value, check.to->name, check.place.file, check.place.line);
 }
 
+[[noreturn]] __CUSPID_UNSEEN inline void fail_for_wide_cast(const CastCheck& check) {
+  __CUSPID_FAIL(
+      Failure::trap,
+      "converted a %s to %s, which cannot hold it, at %s:%u; C++ leaves that undefined, and the CPU "
+      "device gives a GPU's result only for types of at most 64 bits",
+      check.from->name, check.to->name, check.place.file, check.place.line);
+}
+
 }  // namespace __cuspid
 
 // Every program has these, so they instantiate no template.

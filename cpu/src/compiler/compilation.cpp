@@ -6,6 +6,14 @@
 #include "compiler/pruning.hpp"
 
 namespace cuspid::cpu {
+namespace {
+
+Flags with_plain_warnings(Flags flags) {
+  std::erase_if(flags, [](const std::string& flag) { return flag == "-w" || flag == "-Werror"; });
+  return flags;
+}
+
+}  // namespace
 
 std::string Compilation::object_of(std::string_view text) {
   const bool is_clang = shop_.compiler.is_clang();
@@ -59,9 +67,7 @@ std::string Compilation::ask_for_conversions(std::string text, const Flags& more
     for (std::size_t at = 0; (at = text.find(pragma, at)) != std::string::npos;)
       text[at += pragma.size() - 1] = '_';
   }
-  Flags all = flags();
-  std::erase_if(all, [](const std::string& flag) { return flag == "-w" || flag == "-Werror"; });
-  return shop_.ask(text, all + conversion_warning_flags(shop_.compiler) + more);
+  return shop_.ask(text, with_plain_warnings(flags()) + conversion_warning_flags(shop_.compiler) + more);
 }
 
 bool Compilation::find_implicit_casts() {
@@ -83,8 +89,8 @@ bool Compilation::find_look_alikes() {
 /// The -fpermissive that CUB needs turns one error into a warning and a wrong number.
 os::CommandOutcome Compilation::compile(const Flags& more) const {
   shop_.folder.write("kernels.ii", source_.text);
-  Flags all = flags();
-  const bool hides_warnings = source_.has_cub && std::erase(all, "-w") > 0;
+  const bool hides_warnings = source_.has_cub && std::ranges::count(shop_.options.warning_flags, "-w") > 0;
+  const Flags all = hides_warnings ? with_plain_warnings(flags()) : flags();
   os::CommandOutcome outcome = shop_.run("kernels.o", all + more + Flags{shop_.folder.path("kernels.ii")});
   outcome.succeeded &=
       outcome.output.find("overflow in constant expression [-fpermissive]") == std::string::npos;

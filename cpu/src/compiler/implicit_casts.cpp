@@ -52,7 +52,7 @@ class OperandRewriter {
 
   void rewrite_operand(std::size_t first, const Level& level) {
     const auto named = how_.operands.find(first);
-    if (named == how_.operands.end()) return;
+    if (named == how_.operands.end() || named->second == ImplicitCasts::Need::none) return;
     while (at(first) == "{") ++first;  // GCC names the list for a temporary in it.
     // A callee's copy constructor would compete for an argument that converts to classes.
     text_at(first).insert(0, named->second == ImplicitCasts::Need::out_of_reach
@@ -98,10 +98,11 @@ bool ImplicitCasts::add_operands(std::string_view diagnostics) {
     if (is_inside ? !enters_functions : !place.starts_with(in_initializer)) continue;
     std::size_t first = 0;
     std::from_chars(place.data() + place.find(':') + 1, place.data() + place.size(), first);
+    const bool is_again = rewritten.contains(first);
     if (!is_checked && !folds_alike) {
-      operands[first] = rewritten.contains(first) ? Need::out_of_reach : Need::essential;
-    } else if (is_misfit && takes_optional) {
-      operands.emplace(first, Need::optional);
+      operands[first] = is_again ? Need::out_of_reach : Need::essential;
+    } else if (is_misfit && takes_optional && operands[first] <= Need::optional) {
+      operands[first] = is_again ? Need::none : Need::optional;
     }
   }
   return operands != rewritten;

@@ -9,9 +9,9 @@ namespace cuspid::cpu {
 /// Only the compiler can tell which operands are converted to integers. It is asked with a marked source, and
 /// its warnings name them.
 struct ImplicitCasts {
-  /// Without the rewriting, an optional one is still right or a fault. One that the compiler names in spite
-  /// of it is out of reach.
-  enum class Need : std::uint8_t { optional, essential, out_of_reach };
+  /// Without the rewriting, an optional operand is still right or a fault. If the compiler names one in spite
+  /// of the rewriting, an optional one is left as it was, and an essential one is out of reach.
+  enum class Need : std::uint8_t { none, optional, essential, out_of_reach };
 
   bool is_for_clang = false;
   bool enters_functions = false;

@@ -105,11 +105,11 @@ class InitializerFinder {
     return std::max(first, end) - 1;
   }
 
-  /// The tokens of `1.5` are `1`, `.` and `5`.
+  /// The tokens of `1.5` are `1`, `.` and `5`. The type of `1_km` is not known.
   [[nodiscard]] bool is_real_literal(std::size_t i) const {
     if (!is_number(at(i))) return false;
     return at(i - 1) == "." || at(i + 1) == "." ||
-           at(i).find_first_of(is_any(at(i).substr(0, 2), {"0x", "0X"}) ? "pP" : "eE") !=
+           at(i).find_first_of(is_any(at(i).substr(0, 2), {"0x", "0X"}) ? "pP_" : "eE_") !=
                std::string_view::npos;
   }
 

@@ -1,12 +1,15 @@
 #include "compiler/llvm_casts.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "common/text.hpp"
 
 namespace cuspid::cpu {
 namespace {
+
+constexpr int long_double_bits = std::numeric_limits<long double>::digits == 64 ? 80 : 128;
 
 struct Conversion {
   char sign;
@@ -15,14 +18,19 @@ struct Conversion {
   [[nodiscard]] std::string suffix() const {
     return text_of("fpto", sign, "i.sat.i", to_bits, ".f", from_bits);
   }
-  [[nodiscard]] const char* real() const { return from_bits == 32 ? "float" : "double"; }
+  [[nodiscard]] const char* real() const {
+    return from_bits == 32 ? "float" : from_bits == 64 ? "double" : from_bits == 80 ? "x86_fp80" : "fp128";
+  }
 
   /// An instruction of the GPU gives 32 or 64 bits.
   [[nodiscard]] Conversion widened() const { return {sign, from_bits, std::max(to_bits, 32)}; }
 
   [[nodiscard]] std::string definition() const {
     const std::string wide = text_of('i', widened().to_bits), result = text_of('i', to_bits);
-    const char* of_nan = to_bits == 64 ? "-9223372036854775808" : from_bits == 64 ? "-2147483648" : "0";
+    const char* of_nan = to_bits == 128    ? "-170141183460469231731687303715884105728"
+                         : to_bits == 64   ? "-9223372036854775808"
+                         : from_bits >= 64 ? "-2147483648"
+                                           : "0";
     return text_of("define internal ", result, " @__cuspid.", suffix(), '(', real(), " %x) alwaysinline {\n",
                    "  %saturated = call ", wide, " @llvm.", widened().suffix(), '(', real(), " %x)\n",
                    "  %is_nan = fcmp uno ", real(), " %x, %x\n", "  %wide = select i1 %is_nan, ", wide, ' ',
@@ -36,8 +44,8 @@ struct Conversion {
 std::string with_gpu_conversions(std::string_view llvm_ir) {
   std::map<std::string, Conversion, std::less<>> conversions;
   for (const char sign : {'s', 'u'}) {
-    for (const int from_bits : {32, 64}) {
-      for (const int to_bits : {8, 16, 32, 64}) {
+    for (const int from_bits : {32, 64, long_double_bits}) {
+      for (const int to_bits : {8, 16, 32, 64, 128}) {
         const Conversion conversion{sign, from_bits, to_bits};
         conversions.emplace(conversion.suffix(), conversion);
       }

@@ -91,7 +91,8 @@ TEST(Rewriter, AnyTextKeepsItsLines) {
     for (auto count = random() % 30; count > 0; --count) text += pieces[random() % pieces.size()];
     cpu::RewriteOptions options{
         true, true, {cpu::CastCare::unfolded, i % 2 == 0}, {.enters_functions = true}};
-    for (int k = 0; k < 8; ++k) options.implicit_casts.operands[random() % 30] = {};
+    for (int k = 0; k < 8; ++k)
+      options.implicit_casts.operands[random() % 30] = cpu::ImplicitCasts::Need(k % 4);
     ASSERT_EQ(std::ranges::count(cpu::rewrite(text, options).text, '\n'), std::ranges::count(text, '\n'))
         << text;
     options.implicit_casts.marks_places = true;

@@ -35,6 +35,7 @@ EDGES = {
     "(unsigned)x[1] + (x[1] == x[3])": 0,
     "(x[1] == x[3]) + unsigned{x[1]}": 0,
     "(long long)(x[0] * x[0] * 2)": 2**63 - 1,
+    "(unsigned)(x[0] * 1.0L) + (long long)(y[8] * 1.0L)": 3_000_000_000 - 200,
     "(unsigned long long)x[1]": 0,
     "(unsigned long long)(x[0] * x[0] * 4)": -1,
     "[](int implicit) { return implicit; }(x[0])": HIGH,
@@ -302,6 +303,27 @@ def test_a_constant_that_is_converted_implicitly_is_right_or_a_fault(device, deb
     assert outcome == "44" or re.search(
         r"the constant 300\.5 to '.*', which cannot hold it, at k\.cu:9", outcome
     )
+
+
+WIDE = {"(unsigned)(long double)x[1]": 0, "(unsigned char)(x[7] * 1.0L)": 44, "(int)(y[2] * 1.0L)": LOW}
+WIDE |= {
+    "(long long)((__int128)(y[13] * 1e30) >> 64)": 2**63 - 1,
+    "(long long)((__int128)x[2] >> 64)": -(2**63),
+}
+WIDE |= {
+    "(long long)((unsigned __int128)x[1] >> 64)": 0,
+    "(long long)((unsigned __int128)x[2] >> 64)": -(2**63),
+}
+
+
+@pytest.mark.parametrize("text", WIDE)
+def test_a_conversion_with_more_than_64_bits_is_right_or_a_fault(device, text):
+    """With GCC, the CPU device reports a fault."""
+    try:
+        outcome = str(evaluate("", [text], device_int128=True)[text])
+    except CUDAError as error:
+        outcome = str(error)
+    assert outcome == str(WIDE[text]) or re.search(r"which cannot hold it, at k\.cu:2; .* 64 bits", outcome)
 
 
 OWN_OPERATORS = """
