@@ -11,12 +11,15 @@
 // GCC's -fsanitize=float-cast-overflow checks each value first, and its handler knows the types. It leaves a
 // note in a register, and the careful compile keeps each conversion right behind its own check.
 //
-// No macro reaches a conversion that GCC folds. So a source in which it folds a constant that does not fit is
-// compiled once more, without optimisation, and with the operands of its casts hidden in calls. That leaves
-// constants that are converted implicitly, which are faults where the results differ.
-//
-// GCC checks nothing outside a function, and a compiler works out the initial values of constants by itself.
-// So from the first compile on, the rewriter moves the conversions of such initialisers into functions.
+// Neither way reaches a conversion that the compiler folds, so the rewriter puts the types of
+// cuspid/cast_types.h around those. It finds casts by their look, and implicit conversions from the warnings
+// of -Wfloat-conversion.
+// - GCC checks nothing outside a function, so there every conversion is rewritten. A source in which it folds
+// a
+//   constant that does not fit is compiled once more, without optimisation, and with its functions rewritten
+//   too. A constant that is still folded is a fault where the results differ.
+// - Clang leaves no trace of what it folds. So every cast is rewritten, and each implicit conversion gets a
+// guard.
 
 #if defined(__clang__)
 #define __CUSPID_KEEPING_CAST(...) __VA_ARGS__

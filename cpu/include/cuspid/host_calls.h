@@ -10,7 +10,29 @@ extern "C" inline void __assert_fail(const char* condition, const char* file, un
   __cuspid::fail(__cuspid::Failure::assertion, "assertion `%s` failed, at %s:%d", condition, file, line);
 }
 
+/// The name of a device variable whose initialiser has faulted. The loader looks for it.
+extern "C" {
+__attribute__((visibility("default"))) const char* __cuspid_failed_variable = nullptr;
+int __cuspid_set_jump(void*) noexcept __asm__("_setjmp") __attribute__((returns_twice));
+[[noreturn]] void __cuspid_jump(void*, int) noexcept __asm__("_longjmp");
+}
+
 namespace __cuspid {
+/// There is no device to call at load, so any call of it ends the initialiser.
+__CUSPID_UNSEEN __CUSPID_NEVER_YIELDS inline void initialize(const char* variable, void (*initializer)()) {
+  static long long escape[64];
+  using Call = void (*)();
+  Call runtime[sizeof(Runtime) / sizeof(Call)];
+  for (Call& call : runtime) call = [] { __cuspid_jump(escape, 1); };
+  __cuspid_state.runtime = reinterpret_cast<const Runtime*>(runtime);
+  if (__cuspid_set_jump(escape) == 0) {
+    initializer();
+  } else {
+    __cuspid_failed_variable = variable;
+  }
+  __cuspid_state.runtime = nullptr;
+}
+
 /// For a device variable at load. One that has its value already may be read-only.
 __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS inline void copy_changes(const volatile void* to,
                                                                const volatile void* from, size_t size) {
@@ -24,6 +46,11 @@ __CUSPID_UNSEEN __CUSPID_NEVER_YIELDS inline void copy_changes(const volatile vo
 
 /// Host code needs exceptions, so kernels get code to pass them on, though they cannot throw any.
 extern "C" __attribute__((visibility("hidden"))) void _Unwind_Resume(void*) { __builtin_trap(); }
+#if defined(__clang__)  // It calls these where one would leave a noexcept function.
+__asm__(
+    ".hidden __cxa_begin_catch, _ZSt9terminatev\n"
+    ".set __cxa_begin_catch, _Unwind_Resume\n .set _ZSt9terminatev, _Unwind_Resume");
+#endif
 
 #if defined(__CUSPID_REAL_RUNTIME)
 

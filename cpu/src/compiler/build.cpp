@@ -2,7 +2,6 @@
 
 #include "common/text.hpp"
 #include "compiler/build_error.hpp"
-#include "compiler/cast_checks.hpp"
 #include "compiler/checked_layout.hpp"
 #include "compiler/compilation.hpp"
 #include "compiler/host_code.hpp"
@@ -21,13 +20,6 @@ std::string device_part_of(std::string_view text, Compilation& compilation, cons
     if (const std::string completed = rewrite_host_source(text, names).text; completed != program.text) {
       shop.log.resize(logged);
       object = compilation.object_of(completed);
-      // Its fault would come outside any kernel.
-      if (has_folded_cast(object)) {
-        throw BuildError(NVRTC_ERROR_COMPILATION,
-                         text_of("the initial value of '", *names.begin(),
-                                 "' may depend on a constant that does not fit its integer type; the CPU "
-                                 "device needs a cast for that conversion"));
-      }
     }
   }
   shop.folder.write("kernels.o", object = without_host_code(object, program));

@@ -86,11 +86,12 @@ class HostSourceRewriter {
                       last = find(end, [](std::size_t) { return false; });
     if (at(last) != ";") return last;
     insertions_[offset_of(last) + 1] +=
-        text_of(" __attribute__((constructor(", device_initializer_priority,
-                "))) static void __cuspid_initialize", name, "() { static decltype(", at(name),
+        text_of(" static void __cuspid_copy_twin", name, "() { static decltype(", at(name),
                 ") __cuspid_twin ", on_one_line(std::span(tokens_).subspan(value, end - value)),
                 "; ::__cuspid::copy_changes(__builtin_addressof(", at(name),
-                "), __builtin_addressof(__cuspid_twin), sizeof __cuspid_twin); }");
+                "), __builtin_addressof(__cuspid_twin), sizeof __cuspid_twin); } __attribute__((constructor(",
+                device_initializer_priority, "))) static void __cuspid_initialize", name,
+                "() { ::__cuspid::initialize(\"", at(name), "\", __cuspid_copy_twin", name, "); }");
     return end;
   }
 

@@ -48,6 +48,11 @@ struct Module::Library {
     handle = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle == nullptr)
       throw BadImage(text_of("this machine cannot load the CPU device's image: ", dlerror()));
+    const auto* failed = static_cast<const char* const*>(dlsym(handle, "__cuspid_failed_variable"));
+    if (failed != nullptr && *failed != nullptr) {
+      throw BadImage(text_of("the initial value of '", *failed,
+                             "' needs a running kernel, or faults, as a conversion that does not fit may"));
+    }
   }
 
   ~Library() {

@@ -333,3 +333,35 @@ def test_a_kernel_cannot_use_what_host_code_would_set(host_code, declarator):
             print(error)
     """
     assert "device code uses the host's variable 'limits'" in output_of(script, CUSPID_CPU_NVRTC=0)
+
+
+@pytest.mark.cpu_device
+@pytest.mark.parametrize("value", ["(long)malloc(4)", 'printf("early")', "checked()"])
+def test_an_initial_value_that_needs_the_device_is_an_error(host_code, value):
+    source = "#include <cassert>\n__device__ int n;\n__device__ int checked() { assert(n > 0); return n; }\n"
+    source += f"__device__ long early = {value};\n__global__ void k(long* x) {{ *x = early; }}"
+    script = f"""
+        import cuspid
+        try:
+            cuspid.compile({source!r}, compiler="nvcc").get_kernel("k")
+        except cuspid.CUDAError as error:
+            print(error)
+    """
+    assert "the initial value of 'early' needs a running kernel" in output_of(script, CUSPID_CPU_NVRTC=0)
+
+
+@pytest.mark.cpu_device
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs Clang")
+def test_with_clang_a_kernel_may_call_noexcept_functions(host_code):
+    source = """
+        #include <cstdlib>
+        struct Real { float x; __device__ operator float() const { return x + printf("%s", ""); } };
+        __global__ void k(int* out) { free(malloc(4)); *out = (unsigned char)Real{299.5f}; }
+    """
+    script = f"""
+        import cuspid
+        out = cuspid.zeros(1, "i4")
+        cuspid.compile({source!r}, compiler="nvcc").get_kernel("k")(out, grid=1, block=1)
+        print(cuspid.to_host(out)[0])
+    """
+    assert output_of(script, CUSPID_CPU_COMPILER="clang++", CUSPID_CPU_CHECKS=0) == "44"

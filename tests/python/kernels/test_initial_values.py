@@ -127,8 +127,8 @@ def test_clang_gives_the_same():
         (PLACES["member"], FORMS[0], "Made(1) + large", r"k\.cu:\d+: error: .*needs a cast"),
         (PLACES["local"], FORMS[0], "Made(1) + large", r"the constant 300\.5 to '.*', which cannot hold it"),
         (PLACES["device"], FORMS[1], "converted(large)", "dynamic initialization"),
-        (PLACES["device"], ("Made NAME = VALUE;", "NAME.a"), "large", "dynamic initialization"),
-        (PLACES["constant"], ("Made NAME = VALUE;", "NAME.a"), "300.5f", "dynamic initialization"),
+        (PLACES["device"], ("Made NAME = VALUE;", "NAME.a"), "large", "initial value of 'v0'"),
+        (PLACES["constant"], ("Made NAME = VALUE;", "NAME.a"), "300.5f", "initial value of 'v0'"),
         (("const FORM", "PART"), FORMS[4], "cast(large)", "dynamic initialization"),
         (
             ("#include <cub/block/block_reduce.cuh>\nconstexpr FORM", "PART"),
