@@ -10,7 +10,7 @@ namespace {
 /// The line after such a file's name is the place of an operand.
 constexpr std::string_view in_initializer = "<initializer>", in_function = "<function>";
 
-/// An operand is an argument, an element of a list, or all that follows `=` or `return`.
+/// An operand is an argument, an index, an element of a list, or all that follows `=` or `return`.
 class OperandRewriter {
  public:
   OperandRewriter(const std::vector<std::string_view>& tokens, const ImplicitCasts& how,
@@ -21,7 +21,7 @@ class OperandRewriter {
     std::vector<Level> levels{{range.first, is_function}};
     std::size_t template_end = 0;
     for (std::size_t i = range.first; i < range.end; ++i) {
-      if (is_any(at(i), {")", "}"}) && levels.size() > 1) levels.pop_back();
+      if (is_any(at(i), {")", "}", "]"}) && levels.size() > 1) levels.pop_back();
       Level& level = levels.back();
       if (level.operand == i) rewrite_operand(i, level);
       if (how_.marks_places && may_begin_line(i)) {
@@ -32,7 +32,7 @@ class OperandRewriter {
       if (is_any(at(i), {";", "return"}) || (at(i) == "," && i > template_end) ||
           is_lone_equals_sign(tokens_, i))
         level.operand = i + 1;
-      if (is_any(at(i), {"(", "{"})) {
+      if (is_any(at(i), {"(", "{", "["})) {
         const bool follows_name = is_word(at(i - 1)) || is_any(at(i - 1), {">", ")"});
         levels.push_back({i + 1, level.is_function || is_block(i), follows_name});
       }
@@ -64,7 +64,7 @@ class OperandRewriter {
   /// Some tokens are only parts of a number or of an operator.
   [[nodiscard]] bool may_begin_line(std::size_t i) const {
     const auto stands_alone = [&](std::size_t k) {
-      return is_any(at(k), {"(", ")", "{", "}", ",", ";"}) || is_lone_equals_sign(tokens_, k);
+      return is_any(at(k), {"(", ")", "{", "}", "[", "]", ",", ";"}) || is_lone_equals_sign(tokens_, k);
     };
     return !touches_previous(tokens_, i) || stands_alone(i) || stands_alone(i - 1);
   }

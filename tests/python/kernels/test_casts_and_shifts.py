@@ -275,6 +275,8 @@ OUTSIDE_FUNCTIONS = {
     "__device__ unsigned char g = 300.5f; struct S { float f; int u = g; };": 44,
     "__constant__ unsigned char g[] = {1, (unsigned char)300.5f}; struct S { float f; int u = g[1]; };": 44,
     "struct S { float f; uint2 v = make_uint2(f, 2 * f); unsigned u = v.x + v.y; };": 0,
+    "struct T { __device__ unsigned operator[](unsigned i) { return i; } };"
+    "struct S { float f; unsigned u = T()[f]; };": 0,
     "struct S { float f; unsigned list[2] = {f, f}, u = list[1]; };": 0,
     "struct S { float f; unsigned u = [&] { int n = 0; n += f; return f; }(); };": 0,
     "namespace own::cuda { struct S { float f; unsigned u = f; }; } using own::cuda::S;": 0,
