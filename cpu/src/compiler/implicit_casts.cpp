@@ -53,7 +53,8 @@ class OperandRewriter {
   void rewrite_operand(std::size_t first, const Level& level) {
     const auto named = how_.operands.find(first);
     if (named == how_.operands.end() || named->second == ImplicitCasts::Need::none) return;
-    while (at(first) == "{") ++first;  // GCC names the list for a temporary in it.
+    // GCC names the list for a temporary in it.
+    while (at(first) == "{" && partners_[first] > first) ++first;
     // A callee's copy constructor would compete for an argument that converts to classes.
     text_at(first).insert(0, named->second == ImplicitCasts::Need::out_of_reach
                                  ? " (::__cuspid::needs_a_cast()) = "
