@@ -14,12 +14,11 @@
 // Neither way reaches a conversion that the compiler folds, so the rewriter puts the types of
 // cuspid/cast_types.h around those. It finds casts by their look, and implicit conversions from the warnings
 // of -Wfloat-conversion.
-// - GCC checks nothing outside a function, so there every conversion is rewritten. A source in which it folds
-// a
-//   constant that does not fit is compiled once more, without optimisation, and with its functions rewritten
-//   too. A constant that is still folded is a fault where the results differ.
-// - Clang leaves no trace of what it folds. So every cast is rewritten, and each implicit conversion gets a
-// guard.
+// - GCC checks nothing outside a function, so there every conversion is rewritten. A source in which it
+//   folds a constant that does not fit is compiled once more, without optimisation, and with its functions
+//   rewritten too. A constant that is still folded is a fault where the results differ.
+// - Clang leaves no trace of what it folds. So every cast is rewritten, and each implicit conversion gets
+//   a guard.
 
 #if defined(__clang__)
 #define __CUSPID_KEEPING_CAST(...) __VA_ARGS__

@@ -81,7 +81,7 @@ def evaluate(declarations, expressions, **options):
     body = "".join(f"*out++ = {text};\n" for text in expressions)
     head = 'extern "C" __global__ void evaluate(const float* x, const double* y, int n, long long* out)'
     kernel = cuspid.compile(
-        f"{declarations}{head} {{\n{body}}}", name="k.cu", disable_warnings=True, **options
+        f"{declarations}{head} {{\n{body}}}", name="k.cu", compiler="nvrtc", disable_warnings=True, **options
     ).get_kernel("evaluate")
     out = cuspid.empty(len(expressions), "i8")
     kernel(
@@ -278,9 +278,11 @@ OUTSIDE_FUNCTIONS = {
     "struct T { __device__ unsigned operator[](unsigned i) { return i; } };"
     "struct S { float f; unsigned u = T()[f]; };": 0,
     "struct S { float f; unsigned list[2] = {f, f}, u = list[1]; };": 0,
-    "struct S { float f; unsigned u = [&] { int n = 0; n += f; return f; }(); };": 0,
+    "template <class T> __device__ auto local() { struct S { float f; T u = f; }; return S(); }"
+    "using S = decltype(local<unsigned>());": 0,
     "namespace own::cuda { struct S { float f; unsigned u = f; }; } using own::cuda::S;": 0,
-    "auto local = [] { struct S { float f; unsigned u = f; }; return S(); }; using S = decltype(local());": 0,
+    "__device__ auto local() { struct S { float f; unsigned u = f; }; return S(); }"
+    "using S = decltype(local());": 0,
     "template <class T> struct R { T u = -1e30f, v{-1e30f}; };"
     "struct H { __device__ H(float) {} __device__ H(int) {} };"
     "struct S { float f; R<H> h; int u = R<int>().u / 2 + R<int>().v / 2; };": LOW,
@@ -291,6 +293,11 @@ OUTSIDE_FUNCTIONS = {
 @pytest.mark.parametrize("declarations", OUTSIDE_FUNCTIONS)
 def test_a_conversion_outside_a_function_gives_the_same(device, declarations):
     assert differences(declarations, {"S{x[1]}.u": OUTSIDE_FUNCTIONS[declarations]}) == {}
+
+
+def test_a_lambda_in_an_initial_value_converts_as_any_function(device):
+    declarations = "struct S { float f; unsigned u = [&] { int n = 0; n += f; return f; }(); };"
+    assert differences(declarations, {"S{x[1]}.u": 0}, device_as_default_execution_space=True) == {}
 
 
 @pytest.mark.cpu_device

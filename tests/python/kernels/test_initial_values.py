@@ -77,7 +77,7 @@ PLACES = {
 }
 
 
-def wrong(place, cases):
+def wrong(place, cases, compiler="nvrtc"):
     """Of the cases, which are forms with values, those that do not give 44."""
     declarations, body = TYPES, ""
     for i, ((form, part), value) in enumerate(cases):
@@ -89,7 +89,8 @@ def wrong(place, cases):
         body += f"*out++ = {use};\n"
     source = f'{declarations}extern "C" __global__ void report(int* out) {{\n{body}}}'
     out = cuspid.empty(len(cases), "i4")
-    cuspid.compile(source, name="k.cu", disable_warnings=True).get_kernel("report")(out, grid=1, block=1)
+    code = cuspid.compile(source, name="k.cu", compiler=compiler, disable_warnings=True)
+    code.get_kernel("report")(out, grid=1, block=1)
     return {case: n for case, n in zip(cases, cuspid.to_host(out).tolist(), strict=True) if n != 44}
 
 
@@ -120,16 +121,19 @@ def test_clang_gives_the_same():
     assert output_of(script, CUSPID_CPU_COMPILER="clang++", CUSPID_CPU_NVRTC=0) == str([{}] * len(PLACES))
 
 
+AT_LOAD = "dynamic initialization|initial value of 'v0'"  # The second comes from a whole program.
+
+
 @pytest.mark.cpu_device
 @pytest.mark.parametrize(
     ("place", "form", "value", "words"),
     [
         (PLACES["member"], FORMS[0], "Made(1) + large", r"k\.cu:\d+: error: .*needs a cast"),
         (PLACES["local"], FORMS[0], "Made(1) + large", r"the constant 300\.5 to '.*', which cannot hold it"),
-        (PLACES["device"], FORMS[1], "converted(large)", "dynamic initialization"),
-        (PLACES["device"], ("Made NAME = VALUE;", "NAME.a"), "large", "initial value of 'v0'"),
-        (PLACES["constant"], ("Made NAME = VALUE;", "NAME.a"), "300.5f", "initial value of 'v0'"),
-        (("const FORM", "PART"), FORMS[4], "cast(large)", "dynamic initialization"),
+        (PLACES["device"], FORMS[1], "converted(large)", AT_LOAD),
+        (PLACES["device"], ("Made NAME = VALUE;", "NAME.a"), "large", AT_LOAD),
+        (PLACES["constant"], ("Made NAME = VALUE;", "NAME.a"), "300.5f", AT_LOAD),
+        (("const FORM", "PART"), FORMS[4], "cast(large)", AT_LOAD),
         (
             ("#include <cub/block/block_reduce.cuh>\nconstexpr FORM", "PART"),
             FORMS[0],
@@ -141,7 +145,7 @@ def test_clang_gives_the_same():
 def test_what_is_out_of_reach_is_right_or_an_error(device, place, form, value, words):
     """Which of the two depends on the host's compiler."""
     try:
-        outcome = str(wrong(place, [(form, value)]))
+        outcome = str(wrong(place, [(form, value)], compiler=None))
     except (CUDAError, NVRTCError) as error:
         outcome = str(error)
     assert outcome == "{}" or re.search(words, outcome)
