@@ -14,25 +14,6 @@ template <class T, bool = __is_enum(T)> constexpr bool is_unsigned = T(-1) > T(0
 template <class T> constexpr bool is_unsigned<T, true> = is_unsigned<__underlying_type(T)>;
 // clang-format on
 
-/// It converts only what fits, so it stays a constant expression and needs no help.
-template <class T, class Real>
-__CUSPID_INLINE constexpr T as_on_a_gpu(Real x) {
-#if defined(__clang__)
-  if (!__builtin_constant_p(x) && !__builtin_is_constant_evaluated()) return T(x);
-#endif
-  constexpr unsigned long long top = 1ULL << 63, own_top = sizeof(T) == 8 ? top : 1ULL << 31;
-  if (x != x) return T(sizeof(T) == 8 || sizeof(Real) == 8 ? own_top : 0);
-  if (!is_unsigned<T>) return T(x >= own_top ? own_top - 1 : -x >= own_top ? -own_top : (long long)x);
-  // Where C++ needs a constant, NVIDIA's compiler takes the low bits of 64.
-  if (x >= Real(2) * (__builtin_is_constant_evaluated() ? top : own_top)) return T(~0ULL);
-  return T(x <= 0 ? 0 : x < top ? (long long)x : top + (long long)(x - top));
-}
-
-template <class T>
-__CUSPID_INLINE constexpr T as_on_a_gpu(long double x) {
-  return as_on_a_gpu<T>(double(x));
-}
-
 __CUSPID_INLINE void at_run_time() noexcept {}
 
 /// Clang folds no expression with this, unless it is a constant one by the rules of C++.
@@ -55,7 +36,29 @@ struct Guard {
   template <class U, Only<is_class<U>> = nullptr>
   __CUSPID_INLINE constexpr U operator,(U&& x) const { return stay_unfolded(), static_cast<U&&>(x); }
 };
+// clang-format on
 
+/// It converts only what fits, so it stays a constant expression and needs no help.
+template <class T, class Real>
+__CUSPID_INLINE constexpr T as_on_a_gpu(Real x) {
+  if (sizeof(T) > 8) return T((Guard<T>(), x));  // As at run time.
+#if defined(__clang__)
+  if (!__builtin_constant_p(x) && !__builtin_is_constant_evaluated()) return T(x);
+#endif
+  constexpr unsigned long long top = 1ULL << 63, own_top = sizeof(T) == 8 ? top : 1ULL << 31;
+  if (x != x) return T(sizeof(T) == 8 || sizeof(Real) == 8 ? own_top : 0);
+  if (!is_unsigned<T>) return T(x >= own_top ? own_top - 1 : -x >= own_top ? -own_top : (long long)x);
+  // Where C++ needs a constant, NVIDIA's compiler takes the low bits of 64.
+  if (x >= Real(2) * (__builtin_is_constant_evaluated() ? top : own_top)) return T(~0ULL);
+  return T(x <= 0 ? 0 : x < top ? (long long)x : top + (long long)(x - top));
+}
+
+template <class T>
+__CUSPID_INLINE constexpr T as_on_a_gpu(long double x) {
+  return as_on_a_gpu<T>(double(x));
+}
+
+// clang-format off
 template <class T>
 struct Converted {
   T value = T();
@@ -72,7 +75,7 @@ struct Converted {
 template <class T, class C = const T, bool = __is_enum(T) || __is_same(C, const char) ||
     __is_same(C, const signed char) || __is_same(C, const unsigned char) || __is_same(C, const short) || __is_same(C, const unsigned short) ||
     __is_same(C, const int) || __is_same(C, const unsigned) || __is_same(C, const long) || __is_same(C, const unsigned long) ||
-    __is_same(C, const long long) || __is_same(C, const unsigned long long)>
+    __is_same(C, const long long) || __is_same(C, const unsigned long long) || __is_same(C, const __int128_t) || __is_same(C, const __uint128_t)>
 struct CastTypes { using Held = T; using Unfolded = T; };
 template <class T, class C>
 struct CastTypes<T, C, true> { using Held = C&; using Unfolded = Converted<T>; };

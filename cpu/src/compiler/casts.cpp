@@ -8,7 +8,8 @@ namespace {
 constexpr std::string_view place_prefix = "<cast ";
 
 bool is_integer_keyword(std::string_view name) {
-  return is_any(name, {"char", "short", "int", "long", "signed", "unsigned"});
+  return is_any(
+      name, {"char", "short", "int", "long", "signed", "unsigned", "__int128", "__int128_t", "__uint128_t"});
 }
 
 bool is_other_keyword(std::string_view name) { return is_any(name, {"float", "double", "bool", "void"}); }
@@ -38,9 +39,11 @@ std::set<std::string_view> type_names(const std::vector<std::string_view>& token
 
 class CastFinder {
  public:
-  CastFinder(std::string_view text, const std::vector<std::string_view>& tokens, const CastRewriting& how)
+  CastFinder(std::string_view text, const std::vector<std::string_view>& tokens, const CastRewriting& how,
+             std::size_t first_place = 0)
       : tokens_(tokens),
         how_(how),
+        first_place_(first_place),
         type_names_(type_names(every_token(text))),
         partners_(bracket_partners(tokens)) {}
 
@@ -73,7 +76,7 @@ class CastFinder {
     };
     for (std::size_t open = begin; open < std::min(end, tokens_.size()); ++open) {
       const std::size_t close = partners_[open];
-      if (close <= open + 1 || how_.look_alikes.contains(open)) continue;
+      if (close <= open + 1 || how_.look_alikes.contains(first_place_ + open)) continue;
       if (at(open) == "(" && is_cast_in_parentheses(open, close, unfolds)) {
         text_at(close) += inner_cast(spell(open + 1, close), "(", ")");
         // GCC blames the `f` of `f<T>(x) + y`.
@@ -93,7 +96,7 @@ class CastFinder {
 
   void mark(std::size_t place, std::size_t first, std::size_t last) {
     if (!how_.marks_places) return;
-    text_at(first).insert(0, text_of("\n# 1 \"", place_prefix, place, ">\"\n"));
+    text_at(first).insert(0, text_of("\n# 1 \"", place_prefix, first_place_ + place, ">\"\n"));
     text_at(last) += "\n# 1 \"<source>\"\n";
   }
 
@@ -194,10 +197,24 @@ class CastFinder {
 
   const std::vector<std::string_view>& tokens_;
   const CastRewriting& how_;
+  std::size_t first_place_;
   std::set<std::string_view> type_names_;
   std::vector<std::size_t> partners_;
   Replacements replacements_;
 };
+
+/// Each runs from that word to the end of its body or statement.
+std::vector<TokenRange> constexpr_declarations(const std::vector<std::string_view>& tokens) {
+  const std::vector<std::size_t> partners = bracket_partners(tokens);
+  std::vector<TokenRange> ranges;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i] != "constexpr") continue;
+    const std::size_t first = i;
+    while (i + 1 < tokens.size() && !is_any(tokens[i], {";", "}"})) i = std::max(i + 1, partners[i + 1]);
+    ranges.push_back({first, i + 1});
+  }
+  return ranges;
+}
 
 }  // namespace
 
@@ -217,6 +234,14 @@ Replacements rewrite_casts(std::string_view text, const std::vector<std::string_
                            const CodeRanges& code, const CastRewriting& how) {
   if (code.initializers.empty() && how.care == CastCare::initializers) return {};
   return CastFinder(text, tokens, how).run(code.initializers);
+}
+
+std::string with_library_casts(std::string_view text, CastRewriting how) {
+  constexpr std::size_t past_users_places = std::size_t{1} << 40;
+  const std::vector<std::string_view> tokens = host_library_tokens(text);
+  how.care = CastCare::initializers;
+  return with_replacements(
+      text, tokens, CastFinder(text, tokens, how, past_users_places).run(constexpr_declarations(tokens)));
 }
 
 }  // namespace cuspid::cpu

@@ -27,4 +27,7 @@ struct CastRewriting {
 Replacements rewrite_casts(std::string_view text, const std::vector<std::string_view>& tokens,
                            const CodeRanges& code, const CastRewriting& how);
 
+/// The same for the constexpr functions of the host's libraries, whose casts Clang may fold.
+std::string with_library_casts(std::string_view text, CastRewriting how);
+
 }  // namespace cuspid::cpu

@@ -57,7 +57,12 @@ Flags Compilation::flags() const {
 
 Rewritten Compilation::rewritten(const RewriteOptions& how) const {
   Rewritten source = rewrite(text_, how);
-  if (!shop_.options.has_host_code) source.text = without_unused_built_ins(source.text);
+  if (!shop_.options.has_host_code) {
+    source.text = without_unused_built_ins(source.text);
+  } else if (shop_.compiler.is_clang()) {
+    source.text = with_library_casts(source.text, how.casts);
+    source.has_rewritten_casts = true;
+  }
   return source;
 }
 

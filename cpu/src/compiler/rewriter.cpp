@@ -28,14 +28,7 @@ class Rewriter {
 
   Rewritten run() {
     for (std::size_t i = 0; i < tokens_.size(); ++i) i = visit(i);
-    std::string result;
-    std::size_t copied = 0;
-    for (const auto& [index, replacement] : replacements_) {
-      const auto start = static_cast<std::size_t>(tokens_[index].data() - text_.data());
-      result.append(text_.substr(copied, start - copied)).append(replacement);
-      copied = start + tokens_[index].size();
-    }
-    result_.text = std::move(result.append(text_.substr(copied)));
+    result_.text = with_replacements(text_, tokens_, replacements_);
     return std::move(result_);
   }
 

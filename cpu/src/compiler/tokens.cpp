@@ -53,7 +53,7 @@ bool enters_host_library(std::string_view file, std::string_view flags) {
          std::ranges::none_of(std::array{"/cuda/", "/cub/", "/thrust/", "/nv/"}, holds);
 }
 
-enum class Wanted : std::uint8_t { users, users_and_own, all_as_users };
+enum class Wanted : std::uint8_t { users, users_and_own, all_as_users, libraries_as_users };
 
 Tokens split(std::string_view text, Wanted wanted) {
   Tokens tokens;
@@ -71,7 +71,8 @@ Tokens split(std::string_view text, Wanted wanted) {
       if (file.starts_with(own_header_prefix)) {
         list = wanted == Wanted::users_and_own ? &tokens.own : nullptr;
       } else {
-        list = host_libraries.contains(file) ? nullptr : &tokens.users;
+        list =
+            host_libraries.contains(file) == (wanted == Wanted::libraries_as_users) ? &tokens.users : nullptr;
       }
     } else if (!is_directive && list != nullptr && static_cast<unsigned char>(token[0]) > ' ') {
       list->push_back(token);
@@ -81,6 +82,18 @@ Tokens split(std::string_view text, Wanted wanted) {
 }
 
 }  // namespace
+
+std::string with_replacements(std::string_view text, const std::vector<std::string_view>& tokens,
+                              const Replacements& replacements) {
+  std::string result;
+  std::size_t copied = 0;
+  for (const auto& [index, replacement] : replacements) {
+    const auto start = static_cast<std::size_t>(tokens[index].data() - text.data());
+    result.append(text.substr(copied, start - copied)).append(replacement);
+    copied = start + tokens[index].size();
+  }
+  return result.append(text.substr(copied));
+}
 
 std::string with_insertions(std::string_view text, const Insertions& insertions) {
   std::string result;
@@ -145,6 +158,9 @@ bool is_word(std::string_view token) {
 std::vector<std::string_view> user_tokens(std::string_view text) { return split(text, Wanted::users).users; }
 std::vector<std::string_view> every_token(std::string_view text) {
   return split(text, Wanted::all_as_users).users;
+}
+std::vector<std::string_view> host_library_tokens(std::string_view text) {
+  return split(text, Wanted::libraries_as_users).users;
 }
 Tokens own_and_user_tokens(std::string_view text) { return split(text, Wanted::users_and_own); }
 

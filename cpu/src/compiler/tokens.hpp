@@ -18,6 +18,9 @@ std::vector<std::string_view> user_tokens(std::string_view text);
 /// As user_tokens, but with those of all headers.
 std::vector<std::string_view> every_token(std::string_view text);
 
+/// Those of the C and C++ libraries, in a whole program.
+std::vector<std::string_view> host_library_tokens(std::string_view text);
+
 struct Tokens {
   std::vector<std::string_view> own;  ///< From the CPU device's headers.
   std::vector<std::string_view> users;
@@ -30,6 +33,9 @@ std::string with_plain_file_names(std::string_view text);
 
 /// New texts for some tokens, by their places.
 using Replacements = std::map<std::size_t, std::string>;
+
+std::string with_replacements(std::string_view text, const std::vector<std::string_view>& tokens,
+                              const Replacements& replacements);
 
 /// Texts to add, by their offsets.
 using Insertions = std::map<std::size_t, std::string>;

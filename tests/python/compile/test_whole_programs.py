@@ -352,16 +352,25 @@ def test_an_initial_value_that_needs_the_device_is_an_error(host_code, value):
 
 @pytest.mark.cpu_device
 @pytest.mark.skipif(not shutil.which("clang++"), reason="needs Clang")
-def test_with_clang_a_kernel_may_call_noexcept_functions(host_code):
+def test_with_clang_a_kernel_may_use_the_hosts_libraries(host_code):
     source = """
+        #include <chrono>
+        #include <cmath>
         #include <cstdlib>
+        using namespace std::chrono;
         struct Real { float x; __device__ operator float() const { return x + printf("%s", ""); } };
-        __global__ void k(int* out) { free(malloc(4)); *out = (unsigned char)Real{299.5f}; }
+        __global__ void k(int* out) {
+          free(malloc(4));
+          const int ticks = duration_cast<duration<unsigned char>>(duration<float>(300.5f)).count();
+          const int top = (unsigned __int128)NAN >> 127;
+          out[0] = (unsigned char)Real{299.5f}, out[1] = ticks, out[2] = top;
+        }
     """
     script = f"""
         import cuspid
-        out = cuspid.zeros(1, "i4")
-        cuspid.compile({source!r}, compiler="nvcc").get_kernel("k")(out, grid=1, block=1)
-        print(cuspid.to_host(out)[0])
+        out = cuspid.zeros(3, "i4")
+        code = cuspid.compile({source!r}, compiler="nvcc", disable_warnings=True)
+        code.get_kernel("k")(out, grid=1, block=1)
+        print(*cuspid.to_host(out))
     """
-    assert output_of(script, CUSPID_CPU_COMPILER="clang++", CUSPID_CPU_CHECKS=0) == "44"
+    assert output_of(script, CUSPID_CPU_COMPILER="clang++", CUSPID_CPU_CHECKS=0) == "44 44 1"
